@@ -1,0 +1,46 @@
+// Reads the columns or variables that a `data` line names.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <stdexcept>
+#include <string>
+#include <variant>
+#include <vector>
+
+namespace bnm::io {
+
+enum class Element : std::uint8_t { Real, Int, Bool, String };
+
+struct FieldRequest {
+  std::string name;
+  Element element = Element::Real;
+  int rank = 0;
+};
+
+struct DataRequest {
+  std::filesystem::path path;
+  // False for `data W: real[M, N]`: the one field is the file's only array, or else the one of that name.
+  bool is_record = false;
+  std::vector<FieldRequest> fields;
+};
+
+struct Field {
+  std::string label;                // The column or variable as the file spells it; empty if it has no name.
+  std::vector<std::int64_t> shape;  // Of the requested rank.
+  // Row-major. Real is double; Int and Bool (0 or 1) are int64. A missing cell holds zero or "".
+  std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::string>> values;
+  std::vector<std::int64_t> missing;  // Row-major positions of the empty, NA and NaN cells, ascending.
+};
+
+// The message names the file, the row and column where there is one, and the cause.
+struct DataError : std::runtime_error {
+  DataError(const std::string& message, std::string next_step)
+      : std::runtime_error(message), hint(std::move(next_step)) {}
+  std::string hint;
+};
+
+// One Field for each requested field, in order. Throws DataError.
+std::vector<Field> read_data(const DataRequest& request);
+
+}  // namespace bnm::io
