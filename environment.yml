@@ -1,0 +1,48 @@
+# Everything that builds, tests and lints BNM. `./dev` installs this list into .env/.
+name: bnm
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  # Toolchain
+  - gxx_linux-64=14
+  - lld=22.1
+  - cmake
+  - ninja
+  - ccache
+  # Compiler
+  - llvmdev=22.1
+  - antlr=4.13.1
+  - antlr-cpp-runtime=4.13.1
+  - fmt
+  - cli11
+  # What LLVM's static libraries link to
+  - zlib
+  - zstd
+  - libxml2-devel
+  # Runtime
+  - eigen
+  - tbb-devel
+  - sleef
+  - libboost-headers
+  # Data files
+  - nlohmann_json
+  - libduckdb-devel=0.10
+  - libmatio
+  - libzip
+  - xtensor=0.27
+  # Tests
+  - catch2
+  - python=3.12
+  - pip
+  - pytest
+  - numpy
+  - scipy
+  - h5py
+  - mpmath
+  # Linters
+  - clang-format=22
+  - clang-tools=22
+  - ruff
+  - mypy
+  - shellcheck
