@@ -19,6 +19,7 @@ on_files() {
 }
 
 # Headers are checked through the sources that include them.
+# shellcheck disable=SC2329 # Called through on_files.
 tidy() {
   run-clang-tidy -quiet -hide-progress -p build -j "$CMAKE_BUILD_PARALLEL_LEVEL" "${@/#/^$PWD/}"
 }
