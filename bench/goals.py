@@ -1,0 +1,90 @@
+"""Judges measurements against a workload's goals. A time is the best of its runs, and memory the worst."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from measure import Measurements
+from processes import Run
+from workloads import Answer, Workload
+
+# What "ten times as long" and "no more memory" allow for noise and for fixed costs.
+TENFOLD_TIME_RANGE = (8, 12)
+TENFOLD_MEMORY_LIMIT = 1.05
+
+
+@dataclass(frozen=True)
+class Row:
+    measure: str
+    bnmc: str
+    peer: str = ""
+    goal: str = ""
+    met: bool | None = None  # None if there is no goal, or if it could not be tried.
+
+
+def run_s(runs: Sequence[Run]) -> float:
+    return min(run.run_s for run in runs)
+
+
+def compile_s(runs: Sequence[Run]) -> float:
+    return min(run.compile_s for run in runs)
+
+
+def memory_mb(runs: Sequence[Run]) -> float:
+    return max(run.peak_memory_mb for run in runs)
+
+
+def at_least(measure: str, ratio: float, goal: float | None) -> Row:
+    if goal is None:
+        return Row(measure, f"{ratio:.2f}x")
+    return Row(measure, f"{ratio:.2f}x", goal=f">= {goal:g}x", met=ratio >= goal)
+
+
+def under(measure: str, unit: str, ours: float, theirs: float | None, goal: float | None) -> Row:
+    peer = "" if theirs is None else f"{theirs:.4g} {unit}"
+    if goal is None:
+        return Row(measure, f"{ours:.4g} {unit}", peer)
+    return Row(measure, f"{ours:.4g} {unit}", peer, f"< {goal:g} {unit}", ours < goal)
+
+
+def judge_answer(answer: Answer, runs: Measurements) -> Row:
+    values = runs.one_thread[0].values.get(answer.report), runs.peer[0].values.get(answer.peer_field)
+    ours, theirs = ("missing" if value is None else f"{value:.6g}" for value in values)
+    met = all(value is not None and abs(value - answer.expected) <= answer.tolerance for value in values)
+    return Row(f"answer: {answer.report}", ours, theirs, f"{answer.expected:g} +- {answer.tolerance:g}", met)
+
+
+def judge_threads(workload: Workload, runs: Measurements) -> Iterator[Row]:
+    if not runs.two_threads:
+        yield Row("two threads", "needs two cores")
+        return
+    speedup = run_s(runs.one_thread) / run_s(runs.two_threads)
+    yield at_least("speed on two threads over one", speedup, workload.speedup_on_two_threads)
+    same = all(run.values == runs.cold[0].values for run in runs.one_thread + runs.two_threads)
+    yield Row("numbers on one thread and two", "identical" if same else "differ", goal="identical", met=same)
+
+
+def judge_tenfold(runs: Measurements) -> Iterator[Row]:
+    time = run_s(runs.tenfold) / run_s(runs.one_thread)
+    low, high = TENFOLD_TIME_RANGE
+    yield Row(
+        "time for ten times the work", f"{time:.2f}x", goal=f"{low}x to {high}x", met=low <= time <= high
+    )
+    memory = memory_mb(runs.tenfold) / memory_mb(runs.one_thread)
+    limit = TENFOLD_MEMORY_LIMIT
+    yield Row("memory for ten times the work", f"{memory:.2f}x", goal=f"<= {limit}x", met=memory <= limit)
+
+
+def judge(workload: Workload, runs: Measurements) -> Iterator[Row]:
+    for answer in workload.answers:
+        yield judge_answer(answer, runs)
+    yield under("run on one thread", "s", run_s(runs.one_thread), run_s(runs.peer), None)
+    yield at_least(
+        "speed over the peer", run_s(runs.peer) / run_s(runs.one_thread), workload.speedup_over_peer
+    )
+    yield from judge_threads(workload, runs)
+    yield under("compile, no cache", "s", compile_s(runs.cold), compile_s(runs.peer), workload.cold_compile_s)
+    yield under("compile, cached", "s", compile_s(runs.one_thread), None, workload.cached_compile_s)
+    memory = memory_mb(runs.cold + runs.one_thread + runs.two_threads)
+    yield under("peak memory", "MB", memory, memory_mb(runs.peer), workload.peak_memory_mb)
+    if runs.tenfold:
+        yield from judge_tenfold(runs)

@@ -1,0 +1,43 @@
+"""Takes all the runs that a workload's goals need."""
+
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from processes import BENCH, Program, Run, install_peer, run_peer, usable_cores
+from workloads import Workload
+
+REPEATS_PER_ROUND = 3
+
+
+@dataclass
+class Measurements:
+    """Runs of each kind, on one thread and from the cache unless the name says otherwise."""
+
+    peer: list[Run] = field(default_factory=list)
+    cold: list[Run] = field(default_factory=list)
+    one_thread: list[Run] = field(default_factory=list)
+    two_threads: list[Run] = field(default_factory=list)
+    tenfold: list[Run] = field(default_factory=list)
+
+
+def measure(workload: Workload, bnmc: Path, rounds: int) -> Measurements:
+    """The two sides take turns, so that a change in the machine's speed or load reaches both."""
+    python = install_peer(workload.peer)
+    runs = Measurements()
+    with tempfile.TemporaryDirectory(prefix="bnm-bench-") as cache:
+        program = Program(bnmc, BENCH / "programs" / f"{workload.name}.bnm", cache)
+        tenfold = ("--set", workload.tenfold_setting) if workload.tenfold_setting else ()
+        program.run()  # Fills the cache.
+        if tenfold:
+            program.run(*tenfold)
+        for _ in range(rounds):
+            runs.peer.append(run_peer(workload.peer, python, REPEATS_PER_ROUND))
+            for _ in range(REPEATS_PER_ROUND):
+                runs.one_thread.append(program.run())
+                if len(usable_cores()) >= 2:
+                    runs.two_threads.append(program.run(threads=2))
+            runs.cold.append(program.run("--no-cache"))
+            if tenfold:
+                runs.tenfold.append(program.run(*tenfold))
+    return runs

@@ -1,0 +1,97 @@
+"""Runs bnmc or a peer once, pinned to cores, and reads what it reports."""
+
+import json
+import os
+import shlex
+import subprocess
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from workloads import Peer
+
+BENCH = Path(__file__).resolve().parent
+ROOT = BENCH.parent
+
+
+class RunFailed(Exception):
+    """A process gave no result. It has said why on standard error."""
+
+
+@dataclass(frozen=True)
+class Run:
+    compile_s: float
+    run_s: float
+    peak_memory_mb: float
+    values: Mapping[str, Any]
+
+
+def usable_cores() -> list[int]:
+    return sorted(os.sched_getaffinity(0))
+
+
+def run_for_json(
+    command: Sequence[str | Path], threads: int, variables: Mapping[str, str], statuses: Sequence[int] = (0,)
+) -> tuple[Any, float]:
+    """Return the command's output and its peak memory in MB. It gets the cores that a peer would pick."""
+    words = [*map(str, command), "--threads", str(threads)]
+    with subprocess.Popen(
+        words,
+        stdout=subprocess.PIPE,
+        env={**os.environ, **variables},
+        preexec_fn=lambda: os.sched_setaffinity(0, usable_cores()[-threads:]),
+    ) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)  # Unlike getrusage, this covers one child alone.
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode not in statuses:
+        raise RunFailed(f"`{shlex.join(words)}` ended with status {process.returncode}")
+    try:
+        return json.loads(output), usage.ru_maxrss * 1024 / 1e6
+    except ValueError as error:
+        raise RunFailed(f"`{shlex.join(words)}` did not print JSON: {error}") from error
+
+
+@dataclass(frozen=True)
+class Program:
+    """A .bnm file, with the compiler and the cache folder to run it with."""
+
+    bnmc: Path
+    source: Path
+    cache: str
+
+    def run(self, *options: str, threads: int = 1) -> Run:
+        # Status 1 is a failed `expect`. The reports are still there, and the table will show which is wrong.
+        result, memory = run_for_json(
+            [self.bnmc, "run", self.source, "--json", *options],
+            threads,
+            {"BNM_CACHE_DIR": self.cache},
+            (0, 1),
+        )
+        values = {
+            name: report["value"]
+            for experiment in result["experiments"].values()
+            for name, report in experiment["reports"].items()
+        }
+        return Run(result["timing"]["compile_s"], result["timing"]["run_s"], memory, values)
+
+
+def install_peer(peer: Peer) -> Path:
+    """Return the Python of the peer's environment, which is installed if it is missing or out of date."""
+    prefix = ROOT / f".env-peers-{peer.environment}"
+    packages = BENCH / "environments" / f"{peer.environment}.yml"
+    if subprocess.run([ROOT / "tools/install_environment.sh", packages, prefix], stdout=2).returncode != 0:
+        raise RunFailed(f"could not install the packages of {packages}")
+    return prefix / "bin/python"
+
+
+def run_peer(peer: Peer, python: Path, repeats: int) -> Run:
+    """The best of `repeats` runs on one thread, within one process."""
+    script = BENCH / "peers" / peer.script
+    path = f"{python.parent}{os.pathsep}{os.environ.get('PATH', '')}"
+    result, memory = run_for_json(
+        [python, "-B", script, "--peer", peer.name, "--repeats", str(repeats)], 1, {"PATH": path}
+    )
+    return Run(result["build_s"], result["run_s"], memory, result)
