@@ -1,0 +1,38 @@
+find_package(nlohmann_json REQUIRED)
+find_package(xtensor REQUIRED)
+
+# For C libraries whose CMake package is absent (matio), unusable (DuckDB) or needs more than they do (libzip).
+function(bnm_import_c_library name)
+  find_path(${name}_INCLUDE_DIR ${name}.h REQUIRED)
+  find_library(${name}_LIBRARY ${name} REQUIRED)
+  add_library(c::${name} UNKNOWN IMPORTED)
+  set_target_properties(c::${name} PROPERTIES IMPORTED_LOCATION "${${name}_LIBRARY}"
+                                              INTERFACE_INCLUDE_DIRECTORIES "${${name}_INCLUDE_DIR}")
+endfunction()
+
+bnm_import_c_library(duckdb)
+bnm_import_c_library(matio)
+bnm_import_c_library(zip)
+
+# What the readers share with the code that calls them.
+add_library(bnm_io_support STATIC cell_text.cpp names.cpp)
+target_link_libraries(bnm_io_support PUBLIC bnm_options)
+
+add_library(bnm_io STATIC convert.cpp data.cpp open_file.cpp)
+target_link_libraries(bnm_io PUBLIC bnm_options PRIVATE bnm_io_support ${CMAKE_DL_LIBS})
+# The old-style tag makes the path hold for a dlopen that a sanitizer intercepts.
+target_link_options(bnm_io INTERFACE "LINKER:-rpath,$ORIGIN/../lib,--disable-new-dtags")
+
+# Each reader is a module, so that a run loads only the libraries that its files need.
+function(bnm_add_reader format)
+  cmake_parse_arguments(PARSE_ARGV 1 reader "" "" "SOURCES;LIBRARIES")
+  list(TRANSFORM reader_SOURCES PREPEND readers/)
+  add_library(bnm_read_${format} MODULE ${reader_SOURCES})
+  target_link_libraries(bnm_read_${format} PRIVATE bnm_io_support ${reader_LIBRARIES})
+  add_dependencies(bnm_io bnm_read_${format})
+endfunction()
+
+bnm_add_reader(csv SOURCES csv.cpp csv_grid.cpp LIBRARIES c::duckdb)
+bnm_add_reader(json SOURCES json.cpp LIBRARIES nlohmann_json::nlohmann_json)
+bnm_add_reader(mat SOURCES mat.cpp mat_array.cpp LIBRARIES c::matio)
+bnm_add_reader(numpy SOURCES numpy.cpp npy_array.cpp LIBRARIES xtensor c::zip)

@@ -1,0 +1,95 @@
+#include "runtime/io/names.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <array>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+#include "runtime/io/cell_text.h"
+
+namespace bnm::io {
+namespace {
+
+// What is compared of a name, from the strictest match to the loosest.
+constexpr std::array<std::string (*)(std::string_view), 4> kMatchKeys{
+    [](std::string_view name) { return std::string(name); },
+    normalise_name,
+    [](std::string_view name) { return std::string(name.substr(name.rfind('.') + 1)); },
+    [](std::string_view name) { return normalise_name(name.substr(name.rfind('.') + 1)); },
+};
+
+std::string list_names(std::span<const std::string> names) {
+  constexpr std::size_t kMostListed = 20;
+  std::vector<std::string> listed;
+  for (const std::string& name : names.first(std::min(names.size(), kMostListed)))
+    listed.push_back(quote(name));
+  if (names.size() > kMostListed) listed.push_back(fmt::format("and {} more", names.size() - kMostListed));
+  return fmt::format("{}", fmt::join(listed, ", "));
+}
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t substitution = diagonal + (letter != to[i - 1]);
+      diagonal = std::exchange(row[i], std::min({substitution, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string normalise_name(std::string_view name) {
+  std::string result;
+  bool after_gap = false;
+  for (const unsigned char byte : lower_case(name)) {
+    const bool in_word = byte >= 0x80 || (byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9');
+    if (in_word && after_gap && !result.empty()) result += '_';
+    if (in_word) result += static_cast<char>(byte);
+    after_gap = !in_word;
+  }
+  return result;
+}
+
+std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view wanted) {
+  for (const auto key : kMatchKeys) {
+    const std::string wanted_key = key(wanted);
+    std::vector<std::string> matches;
+    std::size_t index = 0;
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (key(names[i]) != wanted_key) continue;
+      matches.push_back(names[i]);
+      index = i;
+    }
+    if (matches.size() == 1) return index;
+    if (matches.size() > 1) {
+      throw DataError(fmt::format("{} could be any of {}", quote(wanted), list_names(matches)),
+                      "spell the name in full, with `_` for `.`, or rename one of them in the file");
+    }
+  }
+  return std::nullopt;
+}
+
+DataError unknown_name_error(std::span<const std::string> names, std::string_view wanted) {
+  const std::string message = fmt::format("there is no column or variable named {}", quote(wanted));
+  if (names.empty()) {
+    return {message,
+            "the file holds no names: add them, or read it as one array, as in `data x: real[M, N]`"};
+  }
+  const std::string key = normalise_name(wanted);
+  const auto distance = [&](const std::string& name) { return edit_distance(normalise_name(name), key); };
+  const std::string& nearest = *std::ranges::min_element(names, {}, distance);
+  const bool is_near = distance(nearest) <= std::max<std::size_t>(1, key.size() / 3);
+  const std::string opening =
+      is_near ? fmt::format("did you mean {}? The", quote(normalise_name(nearest))) : "the";
+  return {message, fmt::format("{} file has {}", opening, list_names(names))};
+}
+
+}  // namespace bnm::io

@@ -1,0 +1,138 @@
+// Reads MATLAB's .mat files, v4 to v7.3, with matio. Only the variables that are asked for are decoded.
+#include <fmt/format.h>
+#include <matio.h>
+
+#include <fstream>
+#include <mutex>
+
+#include "runtime/io/cell_text.h"
+#include "runtime/io/data_file.h"
+#include "runtime/io/readers/mat_array.h"
+
+namespace bnm::io {
+namespace {
+
+// matio's log and the HDF5 library under it are global, so one file is open at a time.
+std::mutex library_mutex;
+
+// For some faults, matio only writes to its log and returns what it had read so far.
+bool fault_logged = false;
+
+void note_fault(int level, const char* /*message*/) {
+  if (level & (MATIO_LOG_LEVEL_ERROR | MATIO_LOG_LEVEL_CRITICAL)) fault_logged = true;
+}
+
+DataError unreadable() {
+  return {"this is not a whole MATLAB file", "copy it again, or save it with save(..., '-v7') or '-v7.3'"};
+}
+
+// matio fills a compressed variable that is cut short with zeros, and logs nothing. In a v5 file, a header of
+// 128 bytes ends with the byte order, and each variable starts with its type and length, of 4 bytes each.
+bool ends_inside_a_variable(const std::filesystem::path& path) {
+  std::ifstream stream(path, std::ios::binary);
+  const auto read_at = [&]<typename Word>(std::uint64_t position, Word word) {
+    stream.seekg(static_cast<std::streamoff>(position)).read(reinterpret_cast<char*>(&word), sizeof word);
+    return word;
+  };
+  const bool is_swapped = read_at(126, std::uint16_t{}) != ('M' << 8 | 'I');
+  const std::uint64_t size = std::filesystem::file_size(path);
+  std::uint64_t position = 128;
+  while (position + 8 <= size) {
+    const std::uint32_t length = read_at(position + 4, std::uint32_t{});
+    position += std::uint64_t{8} + (is_swapped ? __builtin_bswap32(length) : length);
+  }
+  return position > size;
+}
+
+using MatVariable = std::unique_ptr<matvar_t, void (*)(matvar_t*)>;
+
+// A struct's data are its members, element by element. Null where one is absent.
+const matvar_t* member(const matvar_t* structure, std::size_t field, std::size_t element) {
+  if (!structure || structure->class_type != MAT_C_STRUCT) return nullptr;
+  return Mat_VarGetStructFieldByIndex(const_cast<matvar_t*>(structure), field, element);
+}
+
+class MatFile final : public DataFile {
+ public:
+  explicit MatFile(const std::filesystem::path& path) {
+    Mat_LogInitFunc("bnmc", note_fault);
+    fault_logged = false;
+    file_.reset(Mat_Open(path.c_str(), MAT_ACC_RDONLY));
+    if (!file_ || (Mat_GetVersion(file_.get()) == MAT_FT_MAT5 && ends_inside_a_variable(path)))
+      throw unreadable();
+    while (const MatVariable info{Mat_VarReadNextInfo(file_.get()), Mat_VarFree}) {
+      // MATLAB keeps the content of its objects in a variable without a name.
+      if (info->name && *info->name) add(info.get(), info->name, {.variable = info->name});
+    }
+    if (fault_logged && names_.empty()) throw unreadable();
+  }
+
+  RawArray read(std::size_t index) override {
+    const Location& location = locations_[index];
+    if (!loaded_ || loaded_->name != location.variable) {
+      fault_logged = false;
+      loaded_.reset(Mat_VarRead(file_.get(), location.variable.c_str()));
+      if (fault_logged) loaded_.reset();
+    }
+    try {
+      return read_member(loaded_.get(), location.fields);
+    } catch (const DataError& error) {
+      throw DataError(fmt::format("{} {}", quote(names_[index]), error.what()), error.hint);
+    }
+  }
+
+ private:
+  struct Location {
+    std::string variable;
+    std::vector<std::size_t> fields;  // The way down through its structs.
+  };
+
+  void add(const matvar_t* info, const std::string& name, const Location& location) {
+    if (!member(info, 0, 0)) {
+      names_.push_back(name);
+      locations_.push_back(location);
+      return;
+    }
+    char* const* field_names = Mat_VarGetStructFieldnames(info);
+    for (std::size_t field = 0; field < Mat_VarGetNumberOfFields(const_cast<matvar_t*>(info)); ++field) {
+      Location inner = location;
+      inner.fields.push_back(field);
+      add(member(info, field, 0), fmt::format("{}.{}", name, field_names[field]), inner);
+    }
+  }
+
+  // A member of a struct array, as in trials(i).rt, becomes one array over the elements.
+  static RawArray read_member(const matvar_t* variable, const std::vector<std::size_t>& fields) {
+    std::vector<const matvar_t*> elements{variable};
+    Shape outer;
+    for (const std::size_t field : fields) {
+      const Shape shape = elements[0] ? mat_shape(*elements[0]) : Shape{1};
+      const std::int64_t count = element_count(shape);
+      if (count != 1) outer.insert(outer.end(), shape.begin(), shape.end());
+      std::vector<const matvar_t*> members;
+      for (std::int64_t i = 0; i < count; ++i) {
+        for (const matvar_t* element : elements) {
+          if (element && mat_shape(*element) != shape) {
+            throw DataError("lies in struct arrays of different sizes", "save it as one array");
+          }
+          members.push_back(member(element, field, i));
+        }
+      }
+      elements = std::move(members);
+    }
+    return outer.empty() ? read_mat_array(elements[0]) : stack_mat_arrays(elements, outer);
+  }
+
+  std::scoped_lock<std::mutex> lock_{library_mutex};
+  std::unique_ptr<mat_t, int (*)(mat_t*)> file_{nullptr, Mat_Close};
+  std::vector<Location> locations_;
+  MatVariable loaded_{nullptr, Mat_VarFree};  // Kept because the next field is often in the same struct.
+};
+
+}  // namespace
+
+void bnm_open_data_file(const DataRequest& request, std::unique_ptr<DataFile>& file) {
+  file = std::make_unique<MatFile>(request.path);
+}
+
+}  // namespace bnm::io
