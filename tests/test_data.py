@@ -147,7 +147,9 @@ def test_table_as_matrix(data, text):
     assert data.value("real[M, N]") == MATRIX
 
 
-@pytest.mark.parametrize("text", ["1\n2\n3\n\n", "1,2,3\n", "x\n1\n2\n3\n", "x,d\n0,1\n0,2\n0,3\n"])
+@pytest.mark.parametrize(
+    "text", ["1\n2\n3\n\n", "1,2,3\n", "x\n1\n2\n3\n", "Spikes, day 2\nd\n1\n2\n3\n", "x,d\n0,1\n0,2\n0,3\n"]
+)
 def test_table_as_vector(data, text):
     data.file("t.csv", text)
     assert data.value("int[N]") == [1, 2, 3]
@@ -339,6 +341,14 @@ def test_mat_sparse(data, dense):
 def test_bad_mat(data, value, cause):
     save_mat5(data.file("t.mat"), w=value)
     assert cause in data.error("int[M, N]")
+
+
+def test_mat_with_a_changed_bit(data):
+    save_mat5_compressed(data.file("t.mat"), first=1.0, d=np.random.default_rng(1).random(1000))
+    content = bytearray(data.path.read_bytes())
+    content[-100] ^= 1
+    data.file("t.mat", content)
+    assert "damaged" in data.error("real[N]")
 
 
 # Any format

@@ -1,5 +1,6 @@
 find_package(nlohmann_json REQUIRED)
 find_package(xtensor REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # For C libraries whose CMake package is absent (matio), unusable (DuckDB) or needs more than they do (libzip).
 function(bnm_import_c_library name)
@@ -34,5 +35,5 @@ endfunction()
 
 bnm_add_reader(csv SOURCES csv.cpp csv_grid.cpp LIBRARIES c::duckdb)
 bnm_add_reader(json SOURCES json.cpp LIBRARIES nlohmann_json::nlohmann_json)
-bnm_add_reader(mat SOURCES mat.cpp mat_array.cpp LIBRARIES c::matio)
+bnm_add_reader(mat SOURCES mat.cpp mat_array.cpp mat_integrity.cpp LIBRARIES c::matio ZLIB::ZLIB)
 bnm_add_reader(numpy SOURCES numpy.cpp npy_array.cpp LIBRARIES xtensor c::zip)

@@ -18,10 +18,11 @@ bool is_word(std::string_view cell) { return !is_missing(cell) && !is_number(cel
 
 class CsvFile final : public DataFile {
  public:
-  explicit CsvFile(const DataRequest& request) : grid_(request.path) {
+  explicit CsvFile(const DataRequest& request) : grid_(request.path), end_(grid_.row_count()) {
     std::size_t first = 0;
-    while (first < grid_.row_count() && filled_width(first) == 0) ++first;
-    if (first == grid_.row_count()) throw DataError("the file has no rows", "save the data again");
+    while (end_ > 0 && filled_width(end_ - 1) == 0) --end_;
+    if (end_ == 0) throw DataError("the file has no rows", "save the data again");
+    while (filled_width(first) == 0) ++first;
 
     std::optional<std::size_t> header = find_row_naming(request.fields, first);
     if (!header) {
@@ -63,6 +64,9 @@ class CsvFile final : public DataFile {
     return result;
   }
 
+  // Judged by the last row, as the first may be a title.
+  std::size_t table_width() const { return grid_.width(end_ - 1); }
+
   // Up to the last cell that is not empty.
   std::size_t filled_width(std::size_t row) const {
     std::size_t width = grid_.width(row);
@@ -77,8 +81,8 @@ class CsvFile final : public DataFile {
 
   std::optional<std::size_t> find_row_naming(const std::vector<FieldRequest>& fields,
                                              std::size_t first) const {
-    for (std::size_t row = first; row < std::min(grid_.row_count(), first + kMostRowsAboveHeader); ++row) {
-      if (filled_width(row) < 2 && grid_.usual_width() > 1) continue;  // A title, whatever it says.
+    for (std::size_t row = first; row < std::min(end_, first + kMostRowsAboveHeader); ++row) {
+      if (filled_width(row) < 2 && table_width() > 1) continue;  // A title, whatever it says.
       std::vector<std::string> names;
       for (const std::string_view name : cells(row)) names.push_back(normalise_name(name));
       const auto is_named = [&](const FieldRequest& field) {
@@ -93,20 +97,18 @@ class CsvFile final : public DataFile {
   std::size_t skip_titles(std::size_t row) const {
     const auto is_title = [&] {
       if (filled_width(row) == 0) return true;
-      const bool is_one_cell = filled_width(row) == 1 && grid_.usual_width() > 1;
-      const bool precedes_header = grid_.width(row) != grid_.usual_width() && looks_like_header(row + 1);
+      const bool is_one_cell = filled_width(row) == 1 && table_width() > 1;
+      const bool precedes_header = grid_.width(row) != table_width() && looks_like_header(row + 1);
       return looks_like_header(row) && (is_one_cell || precedes_header);
     };
-    while (row + 1 < grid_.row_count() && is_title()) ++row;
+    while (row + 1 < end_ && is_title()) ++row;
     return row;
   }
 
   // Empty rows are left out, except inside a single column, where they are its missing values.
   void collect_rows(std::size_t first) {
-    std::size_t end = grid_.row_count();
-    while (end > first && filled_width(end - 1) == 0) --end;
-    for (std::size_t row = first; row < end; ++row) {
-      if (grid_.usual_width() == 1 || filled_width(row) > 0) rows_.push_back(row);
+    for (std::size_t row = first; row < end_; ++row) {
+      if (table_width() == 1 || filled_width(row) > 0) rows_.push_back(row);
     }
   }
 
@@ -143,6 +145,7 @@ class CsvFile final : public DataFile {
   }
 
   CsvGrid grid_;
+  std::size_t end_;                // Past the last row that is not empty.
   std::vector<std::size_t> rows_;  // The grid's rows that hold data.
   std::size_t width_ = 0;
   bool decimal_comma_ = false;

@@ -177,7 +177,6 @@ CsvGrid::CsvGrid(const std::filesystem::path& path) {
   Database database;
   const Dialect dialect = find_dialect(database, copy.path());
   delimiter_ = dialect.delimiter;
-  usual_width_ = dialect.width;
 
   copy.append(fmt::format("\n{}\n", kEndMark));
   Result result;

@@ -14,8 +14,6 @@ class CsvGrid {
   explicit CsvGrid(const std::filesystem::path& path);
 
   char delimiter() const { return delimiter_; }
-  // The width that most rows have.
-  std::size_t usual_width() const { return usual_width_; }
   std::size_t row_count() const { return row_starts_.size() - 1; }
   std::size_t width(std::size_t row) const { return row_starts_[row + 1] - row_starts_[row]; }
 
@@ -27,7 +25,6 @@ class CsvGrid {
 
  private:
   char delimiter_ = ',';
-  std::size_t usual_width_ = 1;
   std::string text_;
   std::vector<std::size_t> cell_starts_{0};  // Into text_.
   std::vector<std::size_t> row_starts_{0};   // Into cell_starts_.

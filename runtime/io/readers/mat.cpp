@@ -2,12 +2,12 @@
 #include <fmt/format.h>
 #include <matio.h>
 
-#include <fstream>
 #include <mutex>
 
 #include "runtime/io/cell_text.h"
 #include "runtime/io/data_file.h"
 #include "runtime/io/readers/mat_array.h"
+#include "runtime/io/readers/mat_integrity.h"
 
 namespace bnm::io {
 namespace {
@@ -26,24 +26,6 @@ DataError unreadable() {
   return {"this is not a whole MATLAB file", "copy it again, or save it with save(..., '-v7') or '-v7.3'"};
 }
 
-// matio fills a compressed variable that is cut short with zeros, and logs nothing. In a v5 file, a header of
-// 128 bytes ends with the byte order, and each variable starts with its type and length, of 4 bytes each.
-bool ends_inside_a_variable(const std::filesystem::path& path) {
-  std::ifstream stream(path, std::ios::binary);
-  const auto read_at = [&]<typename Word>(std::uint64_t position, Word word) {
-    stream.seekg(static_cast<std::streamoff>(position)).read(reinterpret_cast<char*>(&word), sizeof word);
-    return word;
-  };
-  const bool is_swapped = read_at(126, std::uint16_t{}) != ('M' << 8 | 'I');
-  const std::uint64_t size = std::filesystem::file_size(path);
-  std::uint64_t position = 128;
-  while (position + 8 <= size) {
-    const std::uint32_t length = read_at(position + 4, std::uint32_t{});
-    position += std::uint64_t{8} + (is_swapped ? __builtin_bswap32(length) : length);
-  }
-  return position > size;
-}
-
 using MatVariable = std::unique_ptr<matvar_t, void (*)(matvar_t*)>;
 
 // A struct's data are its members, element by element. Null where one is absent.
@@ -54,15 +36,19 @@ const matvar_t* member(const matvar_t* structure, std::size_t field, std::size_t
 
 class MatFile final : public DataFile {
  public:
-  explicit MatFile(const std::filesystem::path& path) {
+  explicit MatFile(const std::filesystem::path& path) : path_(path) {
     Mat_LogInitFunc("bnmc", note_fault);
     fault_logged = false;
     file_.reset(Mat_Open(path.c_str(), MAT_ACC_RDONLY));
-    if (!file_ || (Mat_GetVersion(file_.get()) == MAT_FT_MAT5 && ends_inside_a_variable(path)))
-      throw unreadable();
-    while (const MatVariable info{Mat_VarReadNextInfo(file_.get()), Mat_VarFree}) {
+    if (!file_) throw unreadable();
+    const auto extents =
+        Mat_GetVersion(file_.get()) == MAT_FT_MAT5 ? find_mat_extents(path) : std::vector<MatExtent>{};
+    if (!extents) throw unreadable();
+    for (std::size_t i = 0; const MatVariable info{Mat_VarReadNextInfo(file_.get()), Mat_VarFree}; ++i) {
       // MATLAB keeps the content of its objects in a variable without a name.
-      if (info->name && *info->name) add(info.get(), info->name, {.variable = info->name});
+      if (!info->name || !*info->name) continue;
+      add(info.get(), info->name,
+          {.variable = info->name, .extent = i < extents->size() ? (*extents)[i] : MatExtent{}});
     }
     if (fault_logged && names_.empty()) throw unreadable();
   }
@@ -71,7 +57,8 @@ class MatFile final : public DataFile {
     const Location& location = locations_[index];
     if (!loaded_ || loaded_->name != location.variable) {
       fault_logged = false;
-      loaded_.reset(Mat_VarRead(file_.get(), location.variable.c_str()));
+      const bool is_intact = checksum_holds(path_, location.extent);
+      loaded_.reset(is_intact ? Mat_VarRead(file_.get(), location.variable.c_str()) : nullptr);
       if (fault_logged) loaded_.reset();
     }
     try {
@@ -84,6 +71,7 @@ class MatFile final : public DataFile {
  private:
   struct Location {
     std::string variable;
+    MatExtent extent;
     std::vector<std::size_t> fields;  // The way down through its structs.
   };
 
@@ -124,6 +112,7 @@ class MatFile final : public DataFile {
   }
 
   std::scoped_lock<std::mutex> lock_{library_mutex};
+  std::filesystem::path path_;
   std::unique_ptr<mat_t, int (*)(mat_t*)> file_{nullptr, Mat_Close};
   std::vector<Location> locations_;
   MatVariable loaded_{nullptr, Mat_VarFree};  // Kept because the next field is often in the same struct.

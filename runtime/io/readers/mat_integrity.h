@@ -1,0 +1,24 @@
+// Checks that matio leaves out: it reads a compressed variable that is cut short or damaged as wrong numbers.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+#include <vector>
+
+namespace bnm::io {
+
+// Where one variable's bytes lie in a v5 file.
+struct MatExtent {
+  std::uint64_t start = 0;
+  std::uint32_t length = 0;
+  bool is_compressed = false;
+};
+
+// One for each variable, in order. Nothing if the file ends inside one.
+std::optional<std::vector<MatExtent>> find_mat_extents(const std::filesystem::path& path);
+
+// True for an uncompressed variable, which has no checksum.
+bool checksum_holds(const std::filesystem::path& path, const MatExtent& extent);
+
+}  // namespace bnm::io
