@@ -1,0 +1,215 @@
+// Compiled with a target's flags and with BNM_KERNELS naming the table to define. Use no inline function
+// of another header here: the linker could pick this file's copy for a CPU that cannot run it.
+#include "runtime/numerics/matmul_kernels.h"
+
+#include <cstring>
+
+namespace bnm::runtime {
+namespace {
+
+using std::int64_t;
+
+// A tile's sums, one row of its right operand and one element of its left must all fit in registers.
+#if defined(__AVX512F__)
+constexpr int kWidth = 8, kSumRegisters = 24, kTileVectors = 4;
+#elif defined(__AVX2__)
+constexpr int kWidth = 4, kSumRegisters = 12, kTileVectors = 2;
+#elif defined(__aarch64__)
+constexpr int kWidth = 2, kSumRegisters = 24, kTileVectors = 4;
+#else
+constexpr int kWidth = 2, kSumRegisters = 12, kTileVectors = 2;
+#endif
+
+// Taller tiles measured only 2% faster, on strips one vector wide.
+constexpr int kMostTileRows = 12;
+
+// Independent sums that keep two FMA units with a latency of four cycles busy.
+constexpr int kSumsInFlight = 8;
+
+constexpr int tile_rows(int vectors) {
+  return kSumRegisters / vectors < kMostTileRows ? kSumRegisters / vectors : kMostTileRows;
+}
+
+template <int Width>
+struct VectorOf {
+  using Type [[gnu::vector_size(Width * sizeof(double))]] = double;
+};
+template <>
+struct VectorOf<1> {
+  using Type = double;
+};
+template <int Width>
+using Vector = typename VectorOf<Width>::Type;
+
+template <int Width>
+Vector<Width> load(const double* from) {
+  Vector<Width> value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+template <int Width>
+void store(double* to, Vector<Width> value) {
+  std::memcpy(to, &value, sizeof value);
+}
+
+// Calls body.operator()<I>() for each I below Count, so that arrays indexed by I live in registers.
+template <int Count, class Body>
+[[gnu::always_inline]] inline void unroll(const Body& body) {
+  if constexpr (Count > 0) {
+    unroll<Count - 1>(body);
+    body.template operator()<Count - 1>();
+  }
+}
+
+// A strip of columns, as offsets into a row. Its last vector may overlap the one before: both then compute
+// the same sums, which covers a ragged edge with no mask and no access out of bounds.
+struct Strip {
+  int64_t first;
+  int64_t step;
+  int64_t last;
+};
+
+// Computes a strip from `row` down, in tiles of Rows x Vectors registers and then one shorter tile.
+// An element of the left operand is LeftWidth doubles: 1, which is broadcast, or Width.
+template <int Width, int LeftWidth, int Rows, int Vectors>
+[[gnu::flatten, gnu::noinline]] void multiply_strip(const Block& block, const Strip& strip, int64_t row = 0) {
+  const auto offset = [&](int vector) {
+    return vector == Vectors - 1 ? strip.last : strip.first + vector * (LeftWidth == 1 ? Width : strip.step);
+  };
+  for (; row + Rows <= block.rows; row += Rows) {
+    const auto for_each_sum = [&](const auto& body) {
+      double* out = block.out + row * block.out_row_step;
+      const int64_t out_row_step = block.out_row_step;
+      unroll<Rows>([&]<int R>() {
+        unroll<Vectors>([&]<int V>() { body(R, V, out + R * out_row_step + offset(V)); });
+      });
+    };
+    Vector<Width> sums[Rows][Vectors];
+    if (block.resume) {
+      for_each_sum([&](int r, int v, const double* out) { sums[r][v] = load<Width>(out); });
+    } else {
+      for_each_sum([&](int r, int v, const double*) { sums[r][v] = Vector<Width>{}; });
+    }
+    const double* left = block.left + row * block.left_row_step;
+    const double* right = block.right;
+    for (int64_t k = block.depth; k > 0; --k) {
+      Vector<Width> right_row[Vectors];
+      unroll<Vectors>([&]<int V>() { right_row[V] = load<Width>(right + offset(V)); });
+      unroll<Rows>([&]<int R>() {
+        const auto factor = load<LeftWidth>(left + R * block.left_row_step);
+        unroll<Vectors>([&]<int V>() { sums[R][V] += factor * right_row[V]; });
+      });
+      left += block.left_depth_step;
+      right += block.right_depth_step;
+    }
+    for_each_sum([&](int r, int v, double* out) { store<Width>(out, sums[r][v]); });
+  }
+  if constexpr (Rows > 1) {
+    if (row < block.rows) multiply_strip<Width, LeftWidth, Rows - 1, Vectors>(block, strip, row);
+  }
+}
+
+// Covers the columns from `column` on with the widest strips that fit.
+template <int Width, int Vectors, int Rows = tile_rows(Vectors)>
+void multiply_columns(const Block& block, int64_t& column) {
+  // A lone vector has no neighbour to overlap, so it needs its full width.
+  constexpr int64_t kFewest = Vectors == 1 ? Width : (Vectors - 1) * Width + 1;
+  while (block.columns - column >= kFewest) {
+    const int64_t end = column + Vectors * Width < block.columns ? column + Vectors * Width : block.columns;
+    multiply_strip<Width, 1, Rows, Vectors>(block, {column, Width, end - Width});
+    column = end;
+  }
+  if (column == block.columns) return;
+  if constexpr (Vectors > 1) {
+    multiply_columns<Width, (Vectors > kTileVectors ? kTileVectors : Vectors - 1)>(block, column);
+  } else if constexpr (Width > 1) {
+    multiply_columns<Width / 2, (Width > 2 ? 2 : 1), 4>(block, column);
+  }
+}
+
+void multiply_by_columns(const Block& block) {
+  int64_t column = 0;
+  if (block.rows == 1) {
+    multiply_columns<kWidth, kSumsInFlight, 1>(block, column);
+  } else {
+    multiply_columns<kWidth, kTileVectors>(block, column);
+  }
+}
+
+template <int Width>
+void multiply_by_lanes(const Block& block, int64_t lanes) {
+  if constexpr (Width > 2) {
+    if (lanes < Width) return multiply_by_lanes<Width / 2>(block, lanes);
+  }
+  constexpr int kRows = kSumsInFlight / 2;
+  for (int64_t column = 0; column < block.columns; column += 2) {
+    Block part = block;
+    for (int64_t lane = 0; lane < lanes; lane += Width) {
+      part.left = block.left + lane;
+      const int64_t first = column * lanes + lane;
+      if (column + 1 < block.columns) {
+        multiply_strip<Width, Width, kRows, 2>(part, {first, lanes, first + lanes});
+      } else {
+        multiply_strip<Width, Width, kRows, 1>(part, {first, lanes, first});
+      }
+    }
+  }
+}
+
+// Halves the sums down to scalars, taking in the products from `k` on as they come to fit.
+template <int Width, int Rows>
+void finish_dots(const Block& block, const double* left, int64_t k, Vector<Width> (&sums)[Rows],
+                 double* out) {
+  if (k + Width <= block.depth) {
+    const auto right = load<Width>(block.right + k);
+    unroll<Rows>([&]<int R>() { sums[R] += load<Width>(left + R * block.left_row_step + k) * right; });
+    k += Width;
+  }
+  if constexpr (Width == 1) {
+    unroll<Rows>([&]<int R>() { out[R * block.out_row_step] = sums[R]; });
+  } else {
+    Vector<Width / 2> folded[Rows];
+    unroll<Rows>([&]<int R>() {
+      const Vector<Width> sum = sums[R];
+      Vector<Width / 2> halves[2];
+      std::memcpy(halves, &sum, sizeof sum);
+      folded[R] = halves[0] + halves[1];
+    });
+    finish_dots<Width / 2>(block, left, k, folded, out);
+  }
+}
+
+// Dot products of Rows rows at a time, each as two interleaved sums.
+template <int Rows>
+[[gnu::flatten]] void multiply_by_depth(const Block& block, int64_t row) {
+  constexpr int64_t kStep = int64_t{2} * kWidth;
+  for (; row + Rows <= block.rows; row += Rows) {
+    const double* left = block.left + row * block.left_row_step;
+    Vector<kWidth> even[Rows], odd[Rows];
+    unroll<Rows>([&]<int R>() { even[R] = odd[R] = Vector<kWidth>{}; });
+    int64_t k = 0;
+    for (; k + kStep <= block.depth; k += kStep) {
+      unroll<Rows>([&]<int R>() {
+        const double* from = left + R * block.left_row_step + k;
+        even[R] += load<kWidth>(from) * load<kWidth>(block.right + k);
+        odd[R] += load<kWidth>(from + kWidth) * load<kWidth>(block.right + k + kWidth);
+      });
+    }
+    unroll<Rows>([&]<int R>() { even[R] += odd[R]; });
+    finish_dots<kWidth>(block, left, k, even, block.out + row * block.out_row_step);
+  }
+  if constexpr (Rows > 1) multiply_by_depth<1>(block, row);
+}
+
+}  // namespace
+
+constinit const Kernels BNM_KERNELS{
+    .by_columns = multiply_by_columns,
+    .by_depth = [](const Block& block) { multiply_by_depth<kSumsInFlight / 2>(block, 0); },
+    .by_lanes = multiply_by_lanes<kWidth>,
+    .tile_rows = tile_rows(kTileVectors),
+    .tile_columns = int64_t{kTileVectors} * kWidth,
+};
+
+}  // namespace bnm::runtime
