@@ -1,0 +1,36 @@
+find_package(Eigen3 REQUIRED CONFIG)
+find_package(hwy REQUIRED CONFIG)
+find_package(TBB REQUIRED CONFIG)
+find_path(BOOST_MATH_INCLUDE_DIR boost/math/special_functions.hpp REQUIRED)
+
+add_library(bnm_numerics STATIC
+  eigenvalues.cpp
+  externs.cpp
+  factorisations.cpp
+  fourier.cpp
+  matmul.cpp
+  singular_values.cpp
+  sorting.cpp
+  special_functions.cpp
+  tail_probabilities.cpp)
+target_include_directories(bnm_numerics SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
+target_link_libraries(bnm_numerics PUBLIC bnm_options TBB::tbb PRIVATE Eigen3::Eigen hwy::hwy_contrib)
+# A false alarm inside Eigen's SVD.
+set_property(SOURCE singular_values.cpp PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+
+# Compiles the product's kernels for one instruction set, given by the remaining arguments.
+function(add_product_kernels name)
+  string(TOLOWER "bnm_${name}_kernels" target)
+  add_library(${target} OBJECT matmul_kernels.cpp)
+  target_link_libraries(${target} PRIVATE bnm_options)
+  target_compile_definitions(${target} PRIVATE BNM_KERNELS=k${name}Kernels)
+  target_compile_options(${target} PRIVATE -O2 -ffp-contract=fast ${ARGN})
+  target_sources(bnm_numerics PRIVATE $<TARGET_OBJECTS:${target}>)
+endfunction()
+
+add_product_kernels(Baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  # The generic tuning keeps FMA out of short chains of sums, which would make rounding depend on the tile.
+  add_product_kernels(Avx2 -mavx2 -mfma -mtune=haswell)
+  add_product_kernels(Avx512 -mavx512f -mfma -mtune=skylake-avx512)
+endif()
