@@ -43,6 +43,8 @@ dependencies:
   # Linters
   - clang-format=22
   - clang-tools=22
+  # Has the built-in headers that clang-tidy needs.
+  - clang-22
   - ruff
   - mypy
   - shellcheck
