@@ -2,7 +2,6 @@
 name: bnm
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   # Toolchain
   - gxx_linux-64=14

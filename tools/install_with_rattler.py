@@ -13,10 +13,8 @@ import yaml
 
 async def install(environment_file: Path, prefix: Path) -> None:
     environment = yaml.safe_load(environment_file.read_text())
-    # "nodefaults" is an instruction to conda, not a channel.
-    channels = [name for name in environment["channels"] if name != "nodefaults"]
     records = await rattler.solve(
-        channels, environment["dependencies"], virtual_packages=rattler.VirtualPackage.detect()
+        environment["channels"], environment["dependencies"], virtual_packages=rattler.VirtualPackage.detect()
     )
     await rattler.install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())
 
