@@ -1,0 +1,441 @@
+#include "compiler/syntax/build_ast.h"
+
+#include <fmt/format.h>
+
+#include <charconv>
+#include <map>
+
+#include "compiler/support/diagnostic.h"
+#include "compiler/support/hash.h"
+#include "compiler/syntax/token_filter.h"
+
+namespace bnm::syntax {
+namespace {
+
+using P = grammar::BnmParser;
+using ast::ExprPtr;
+using ast::Operator;
+using Terminal = antlr4::tree::TerminalNode;
+
+template <class Context>
+Context* as(antlr4::ParserRuleContext* context) {
+  return typeid(*context) == typeid(Context) ? static_cast<Context*>(context) : nullptr;
+}
+
+Operator operator_of(const antlr4::Token& token) {
+  static const std::map<std::string, Operator> kSpellings{
+      {"+", Operator::Add},        {"/", Operator::Divide},     {"//", Operator::FloorDivide},
+      {"^", Operator::Power},      {"@", Operator::Product},    {"..", Operator::Range},
+      {"==", Operator::Equal},     {"!=", Operator::NotEqual},  {"<", Operator::Less},
+      {"<=", Operator::LessEqual}, {">", Operator::Greater},    {">=", Operator::GreaterEqual},
+      {"and", Operator::And},      {"or", Operator::Or},        {"+=", Operator::Add},
+      {"-=", Operator::Subtract},  {"*=", Operator::Multiply},  {"/=", Operator::Divide}};
+  if (token.getType() == P::MINUS) return Operator::Subtract;
+  return token.getType() == P::STAR ? Operator::Multiply : kSpellings.at(token.getText());
+}
+
+// A backslash before anything but a quote or another backslash stands for itself, as in a Windows path.
+std::string unquote(const std::string& literal) {
+  std::string text;
+  for (std::size_t i = 1; i + 1 < literal.size(); ++i) {
+    if (literal[i] == '\\' && (literal[i + 1] == '"' || literal[i + 1] == '\\')) ++i;
+    text += literal[i];
+  }
+  return text;
+}
+
+class AstBuilder {
+ public:
+  explicit AstBuilder(const Source& source) : source_(source) {}
+
+  ast::Statements statements(P::StatementsContext* context) {
+    const std::uint64_t outer_site = site_;
+    const std::uint64_t block_site = next_site();
+    const std::uint64_t outer_count = count_;
+    std::map<std::string, std::uint64_t> seen;
+    ast::Statements built;
+    for (P::StatementContext* child : context->statement()) {
+      const std::string label = label_of(child);
+      site_ = mix(hash_text(block_site, label), seen[label]++);
+      count_ = 0;
+      ast::Statement& statement = built.emplace_back(ast::Statement{.span = span(child), .site = next_site()});
+      statement.name_span = span(child->start);
+      fill(statement, child);
+    }
+    site_ = outer_site;
+    count_ = outer_count;
+    return built;
+  }
+
+ private:
+  // What tells a statement from its neighbours: the name that it starts with, or all of an expectation.
+  static std::string label_of(P::StatementContext* context) {
+    if (as<P::ExpectContext>(context) != nullptr) return context->getText();
+    if (auto* report = as<P::ReportContext>(context)) return report->subject->getText();
+    const Terminal* name = context->getToken(P::NAME, 0);
+    return name != nullptr ? name->getSymbol()->getText() : context->start->getText();
+  }
+
+  std::uint64_t next_site() { return mix(site_, ++count_); }
+
+  Span span(const antlr4::Token* token) const { return span_of(*token, source_); }
+  Span span(Terminal* node) const { return span(node->getSymbol()); }
+  Span span(antlr4::ParserRuleContext* context) const {
+    Span whole = span(context->start);
+    whole.length = static_cast<int>(context->stop->getStopIndex() + 1 - context->start->getStartIndex());
+    return whole;
+  }
+
+  void name(ast::Statement& statement, const antlr4::Token* token) const {
+    statement.name = token->getText();
+    statement.name_span = span(token);
+  }
+
+  void fill(ast::Statement& statement, P::StatementContext* context) {
+    if (Terminal* named = context->getToken(P::NAME, 0)) name(statement, named->getSymbol());
+    if (auto* plain = as<P::PlainContext>(context)) {
+      fill_plain(statement, plain);
+    } else if (auto* function = as<P::FunctionContext>(context)) {
+      statement.node = ast::Function{
+          statement.name, parameters(function->parameters()),
+          function->block() != nullptr ? block(function->block()) : expression(function->expression())};
+    } else if (auto* external = as<P::ExternContext>(context)) {
+      statement.node =
+          ast::Function{statement.name, parameters(external->parameters()), nullptr, type(external->type())};
+    } else if (auto* imported = as<P::ImportContext>(context)) {
+      statement.node = ast::Import{unquote(imported->STRING()->getText())};
+    } else if (auto* declaration = as<P::DeclarationContext>(context)) {
+      using enum ast::Declaration::Kind;
+      statement.node = ast::Declaration{declaration->POPULATION() != nullptr ? Population : Distribution,
+                                        parameters(declaration->parameters()), body(declaration->block())};
+    } else if (auto* experiment = as<P::ExperimentContext>(context)) {
+      statement.node = ast::Experiment{body(experiment->block())};
+    } else if (auto* qualified = as<P::QualifiedContext>(context)) {
+      using enum ast::Definition::Kind;
+      const auto unless_param = qualified->DATA() != nullptr ? Data : Mutable;
+      statement.node = ast::Definition{.kind = qualified->PARAM() != nullptr ? Param : unless_param,
+                                       .type = type(qualified->type()),
+                                       .value = expression(qualified->expression())};
+    } else if (auto* support = as<P::SupportContext>(context)) {
+      statement.node = ast::Support{expression(support->expression())};
+    } else if (auto* stimulus = as<P::StimulusContext>(context)) {
+      name(statement, stimulus->binder()->start);
+      statement.node = ast::Stimulus{expression(stimulus->binder()->expression())};
+    } else if (auto* report = as<P::ReportContext>(context)) {
+      fill_report(statement, report);
+    } else if (auto* expect = as<P::ExpectContext>(context)) {
+      statement.node =
+          ast::Expect{expression(expect->claim), expression(expect->tolerance), expect->PERCENT() != nullptr};
+    } else if (auto* loop = as<P::ForContext>(context)) {
+      statement.node = ast::For{binders(loop->binders()), body(loop->block())};
+    } else if (auto* repeat = as<P::WhileContext>(context)) {
+      statement.node = ast::While{expression(repeat->expression()), body(repeat->block())};
+    } else if (auto* jump = as<P::JumpContext>(context)) {
+      statement.node = ast::Jump{jump->BREAK() != nullptr ? ast::Jump::Kind::Break : ast::Jump::Kind::Continue};
+    } else {
+      statement.node =
+          ast::Jump{ast::Jump::Kind::Return, expression(as<P::ReturnContext>(context)->expression())};
+    }
+  }
+
+  void fill_report(ast::Statement& statement, P::ReportContext* context) {
+    const bool binds = context->value != nullptr;
+    statement.name_span = span(context->subject);
+    statement.name = statement.name_span.text();
+    if (binds && as<P::NameContext>(context->subject) == nullptr) {
+      throw CompileError("syntax", statement.name_span, "a report needs a plain name",
+                         "write `report name = value`");
+    }
+    statement.node = ast::Definition{.kind = ast::Definition::Kind::Report,
+                                     .type = type(context->type()),
+                                     .value = expression(binds ? context->value : context->subject),
+                                     .binds = binds};
+  }
+
+  void fill_plain(ast::Statement& statement, P::PlainContext* context) {
+    if (context->op == nullptr) {
+      if (context->type() != nullptr) {
+        throw CompileError("syntax", statement.span, "this has a type but no value", "add `= value`");
+      }
+      statement.node = ast::Evaluate{expression(context->target)};
+      return;
+    }
+    name(statement, context->start);
+    const bool updates = context->UPDATE() != nullptr;
+    std::optional<std::vector<ast::Binder>> defined = updates ? std::nullopt : defined_by(context->target);
+    if (defined) {
+      using enum ast::Definition::Kind;
+      statement.node = ast::Definition{context->TILDE() != nullptr ? Draw : Plain, type(context->type()),
+                                       std::move(*defined), expression(context->value)};
+      return;
+    }
+    P::ExpressionContext* root = context->target;
+    while (as<P::IndexContext>(root) != nullptr || as<P::MemberContext>(root) != nullptr) {
+      root = root->getRuleContext<P::ExpressionContext>(0);
+    }
+    if (as<P::NameContext>(root) == nullptr || context->TILDE() != nullptr || context->type() != nullptr) {
+      throw CompileError("syntax", span(context->target), "this cannot be defined or assigned",
+                         "write `x = ...`, `x[i in 0..n] = ...` or `fn f(x) = ...`");
+    }
+    statement.node =
+        ast::Assignment{expression(context->target),
+                        updates ? std::optional(operator_of(*context->op)) : std::nullopt, expression(context->value)};
+  }
+
+  // The binders of `x` or `x[i in r, ...]`, or nothing if the target is neither.
+  std::optional<std::vector<ast::Binder>> defined_by(P::ExpressionContext* target) {
+    std::vector<ast::Binder> found;
+    if (as<P::NameContext>(target) != nullptr) return found;
+    auto* index = as<P::IndexContext>(target);
+    if (index == nullptr || as<P::NameContext>(index->expression()) == nullptr) return std::nullopt;
+    for (P::SubscriptContext* subscript : index->subscript()) {
+      if (subscript->binder() == nullptr) return std::nullopt;
+      found.push_back(binder(subscript->binder()));
+    }
+    return found;
+  }
+
+  ast::Statements body(P::BlockContext* context) { return statements(context->statements()); }
+
+  ExprPtr block(P::BlockContext* context) { return make(context, ast::Block{body(context)}); }
+
+  std::vector<ast::Parameter> parameters(P::ParametersContext* context) {
+    std::vector<ast::Parameter> built;
+    if (context == nullptr) return built;
+    for (P::ParameterContext* parameter : context->parameter()) {
+      ast::Parameter next{parameter->NAME()->getText(), span(parameter->NAME()), type(parameter->type()),
+                          expression(parameter->expression())};
+      refuse_repeat(built, next);
+      built.push_back(std::move(next));
+    }
+    return built;
+  }
+
+  template <class Item>
+  static void refuse_repeat(const std::vector<Item>& earlier, const Item& item) {
+    if (!item.name.empty() && std::ranges::find(earlier, item.name, &Item::name) != earlier.end()) {
+      throw CompileError("duplicate-name", item.span, fmt::format("`{}` is given twice", item.name),
+                         "remove or rename one");
+    }
+  }
+
+  ast::Binder binder(P::BinderContext* context) {
+    return {context->NAME()->getText(), span(context->NAME()), expression(context->expression())};
+  }
+
+  std::vector<ast::Binder> binders(P::BindersContext* context, std::vector<ast::Binder> built = {}) {
+    for (P::BinderContext* each : context->binder()) {
+      ast::Binder next = binder(each);
+      refuse_repeat(built, next);
+      built.push_back(std::move(next));
+    }
+    return built;
+  }
+
+  std::optional<ast::Type> type(P::TypeContext* context) {
+    if (context == nullptr) return std::nullopt;
+    ast::Type built{.span = span(context)};
+    if (context->unit() != nullptr) built.unit = unit(context->unit());
+    for (P::TypedFieldContext* field : context->typedField()) {
+      built.fields.push_back({field->NAME()->getText(), type(field->type()).value_or(ast::Type{})});
+    }
+    for (P::ExpressionContext* size : context->expression()) built.sizes.push_back(expression(size));
+    return built;
+  }
+
+  ast::Unit unit(P::UnitContext* context) {
+    const std::vector<P::UnitFactorContext*> factors = context->unitFactor();
+    if (factors.size() == 1 && factors[0]->unit() != nullptr && factors[0]->exponent() == nullptr) {
+      return unit(factors[0]->unit());
+    }
+    ast::Unit built{.text = context->getText()};
+    for (std::size_t k = 0; k < factors.size(); ++k) {
+      P::UnitFactorContext* factor = factors[k];
+      double power = k > 0 && context->ops[k - 1]->getType() == P::SLASH ? -1 : 1;
+      if (P::ExponentContext* exponent = factor->exponent()) {
+        power *= read<double>((exponent->FLOAT() != nullptr ? exponent->FLOAT() : exponent->INT(0))->getSymbol());
+        if (exponent->MINUS() != nullptr) power = -power;
+        if (exponent->denominator != nullptr) power /= read<double>(exponent->denominator);
+      }
+      if (factor->unit() != nullptr) {
+        for (const auto& inner : unit(factor->unit()).factors) {
+          built.factors.push_back({inner.name, inner.power * power, inner.span});
+        }
+      } else if (factor->start->getText() != "1") {
+        built.factors.push_back({factor->start->getText(), power, span(factor->start)});
+      }
+    }
+    return built;
+  }
+
+  template <class Number>
+  Number read(const antlr4::Token* token) const {
+    std::string digits = token->getText();
+    std::erase(digits, '_');
+    Number value{};
+    if (std::from_chars(digits.data(), digits.data() + digits.size(), value).ec != std::errc{}) {
+      throw CompileError("syntax", span(token), "this number does not fit in 64 bits",
+                         "an int stays below 9.2e18, and a real between 5e-324 and 1.8e308");
+    }
+    return value;
+  }
+
+  ExprPtr make(antlr4::ParserRuleContext* context, auto node) {
+    return std::make_unique<ast::Expr>(span(context), next_site(), std::move(node));
+  }
+
+  ExprPtr expression(P::ExpressionContext* context) {
+    if (context == nullptr) return nullptr;
+    const auto child = [&](std::size_t k) {
+      return expression(context->getRuleContext<P::ExpressionContext>(k));
+    };
+    if (as<P::NameContext>(context) != nullptr) return make(context, ast::Name{context->getText()});
+    if (auto* number = as<P::NumberContext>(context)) return make(context, literal(number));
+    if (auto* binary = as<P::BinaryContext>(context)) {
+      refuse_misreadings(binary);
+      return make(context, ast::Binary{operator_of(*binary->op), child(0), child(1)});
+    }
+    if (auto* call = as<P::CallContext>(context)) return make(context, ast::Call{child(0), arguments(call)});
+    if (auto* index = as<P::IndexContext>(context)) return make(context, ast::Index{child(0), subscripts(index)});
+    if (auto* member = as<P::MemberContext>(context)) {
+      return make(context, ast::Member{child(0), member->NAME()->getText(), span(member->NAME())});
+    }
+    if (as<P::GroupContext>(context) != nullptr) {
+      ExprPtr inner = child(0);
+      inner->span = span(context);
+      return inner;
+    }
+    if (auto* unary = as<P::UnaryContext>(context)) {
+      if (unary->PLUS() != nullptr) return child(0);
+      return make(context, ast::Unary{unary->NOT() != nullptr ? Operator::Not : Operator::Negate, child(0)});
+    }
+    if (as<P::TextContext>(context) != nullptr) return make(context, ast::Text{unquote(context->getText())});
+    if (auto* truth = as<P::TruthContext>(context)) return make(context, ast::Truth{truth->TRUE() != nullptr});
+    if (auto* elements = as<P::ArrayContext>(context)) return array(elements);
+    if (auto* fields = as<P::RecordContext>(context)) return make(context, record(fields));
+    if (auto* nested = as<P::NestedContext>(context)) return block(nested->block());
+    if (auto* sweep = as<P::SweepContext>(context)) {
+      return make(context, ast::Sweep{binders(sweep->binders()), body(sweep->block())});
+    }
+    if (auto* repeated = as<P::TrialsContext>(context)) return trials(repeated);
+    if (auto* choice = as<P::IfBlockContext>(context)) return branches(choice->branches());
+    if (as<P::IfThenContext>(context) != nullptr) return make(context, ast::If{child(0), child(1), child(2)});
+    auto* lambda = as<P::LambdaContext>(context);
+    std::vector<ast::Parameter> names = parameters(lambda->parameters());
+    if (lambda->NAME() != nullptr) names.push_back({lambda->NAME()->getText(), span(lambda->NAME())});
+    return make(context, ast::Function{"", std::move(names), child(0)});
+  }
+
+  ast::Number literal(P::NumberContext* context) {
+    ast::Number number;
+    if (context->INT() != nullptr) {
+      number.value = read<std::int64_t>(context->value);
+    } else {
+      number.value = read<double>(context->value);
+    }
+    if (Terminal* word = context->NAME()) {
+      number.unit = ast::Unit{{{word->getText(), 1, span(word)}}, word->getText()};
+    }
+    if (context->unit() != nullptr) number.unit = unit(context->unit());
+    return number;
+  }
+
+  void refuse_misreadings(P::BinaryContext* context) const {
+    auto* number = as<P::NumberContext>(context->expression(0));
+    if (context->CARET() != nullptr && number != nullptr && number->children.size() > 1) {
+      const std::string digits = number->value->getText();
+      const std::string word = number->getText().substr(digits.size());
+      const std::string power = context->expression(1)->getText();
+      throw CompileError("unit-parentheses", span(context), "this power could be of the unit or of the whole",
+                         fmt::format("use parentheses: `{0} ({1}^{2})` or `({0} {1})^{2}`", digits, word, power));
+    }
+    auto* chained = as<P::BinaryContext>(context->expression(0));
+    if (context->COMPARE() != nullptr && chained != nullptr && chained->COMPARE() != nullptr) {
+      throw CompileError("syntax", span(context), "comparisons do not chain", "write `a < b and b < c`");
+    }
+  }
+
+  std::vector<ast::Named> arguments(P::CallContext* context) {
+    std::vector<ast::Named> built;
+    for (P::ArgumentContext* argument : context->argument()) {
+      ast::Named next{argument->NAME() != nullptr ? argument->NAME()->getText() : "", span(argument),
+                      expression(argument->expression())};
+      refuse_repeat(built, next);
+      if (next.name.empty() && !built.empty() && !built.back().name.empty()) {
+        throw CompileError("syntax", next.span, "an argument without a name follows a named one",
+                           "put the named arguments last");
+      }
+      built.push_back(std::move(next));
+    }
+    return built;
+  }
+
+  std::vector<ast::Subscript> subscripts(P::IndexContext* context) {
+    std::vector<ast::Subscript> built;
+    for (P::SubscriptContext* each : context->subscript()) {
+      if (each->binder() != nullptr) {
+        throw CompileError("syntax", span(each), "`in` belongs only in a definition by elements",
+                           "give every axis a range: `W[i in 0..n, j in 0..n] = ...`");
+      }
+      ast::Subscript subscript{span(each), each->first == nullptr || each->RANGE_TO_END() != nullptr,
+                               expression(each->first), expression(each->last)};
+      auto* range = subscript.is_slice ? nullptr : std::get_if<ast::Binary>(&subscript.first->node);
+      if (range != nullptr && range->op == Operator::Range) {
+        subscript = {span(each), true, std::move(range->left), std::move(range->right)};
+      }
+      built.push_back(std::move(subscript));
+    }
+    return built;
+  }
+
+  ExprPtr array(P::ArrayContext* context) {
+    if (context->binders().empty()) {
+      ast::Array built;
+      for (P::ExpressionContext* element : context->expression()) built.elements.push_back(expression(element));
+      return make(context, std::move(built));
+    }
+    ast::Comprehension built{.element = expression(context->expression(0)), .filter = expression(context->filter)};
+    for (P::BindersContext* more : context->binders()) built.binders = binders(more, std::move(built.binders));
+    return make(context, std::move(built));
+  }
+
+  ast::Record record(P::RecordContext* context) {
+    ast::Record built;
+    for (P::FieldContext* field : context->field()) {
+      const std::string word = field->NAME()->getText();
+      ast::Named next{word, span(field->NAME()),
+                      field->expression() != nullptr ? expression(field->expression()) : make(field, ast::Name{word})};
+      refuse_repeat(built.fields, next);
+      built.fields.push_back(std::move(next));
+    }
+    return built;
+  }
+
+  // `trials n { }` is `sweep trial in 0..n { }`.
+  ExprPtr trials(P::TrialsContext* context) {
+    P::ExpressionContext* count = context->expression();
+    ast::Binary range{Operator::Range, make(count, ast::Number{std::int64_t{0}}), expression(count)};
+    std::vector<ast::Binder> trial;
+    trial.push_back({"trial", span(context->start), make(count, std::move(range))});
+    return make(context, ast::Sweep{std::move(trial), body(context->block())});
+  }
+
+  ExprPtr branches(P::BranchesContext* context) {
+    ast::If built{expression(context->expression()), block(context->block(0))};
+    if (context->branches() != nullptr) built.otherwise = branches(context->branches());
+    if (context->block().size() > 1) built.otherwise = block(context->block(1));
+    return make(context, std::move(built));
+  }
+
+  const Source& source_;
+  std::uint64_t site_ = 0;
+  std::uint64_t count_ = 0;
+};
+
+}  // namespace
+
+ast::Statements build_ast(P::FileContext& file, const Source& source) {
+  return AstBuilder(source).statements(file.statements());
+}
+
+}  // namespace bnm::syntax

@@ -1,0 +1,120 @@
+#include "compiler/syntax/walk.h"
+
+#include <algorithm>
+
+#include "compiler/support/overloaded.h"
+
+namespace bnm::ast {
+namespace {
+
+class FreeNames {
+ public:
+  Names found;
+
+  void visit(const ExprPtr& expr) {
+    if (expr) visit(*expr);
+  }
+
+  void visit(const Expr& expr) {
+    const std::size_t outer = bound_.size();
+    std::visit(Overloaded{
+                   [](const Number&) {},
+                   [](const Text&) {},
+                   [](const Truth&) {},
+                   [&](const Name& node) {
+                     if (std::ranges::find(bound_, node.name) == bound_.end()) found.insert(node.name);
+                   },
+                   [&](const Unary& node) { visit(node.operand); },
+                   [&](const Binary& node) { all(node.left, node.right); },
+                   [&](const Array& node) { visit(node.elements); },
+                   [&](const Comprehension& node) { all(node.binders, node.element, node.filter); },
+                   [&](const Record& node) { visit(node.fields); },
+                   [&](const Call& node) { all(node.callee, node.arguments); },
+                   [&](const Index& node) { all(node.target, node.subscripts); },
+                   [&](const Member& node) { visit(node.target); },
+                   [&](const If& node) { all(node.condition, node.then, node.otherwise); },
+                   [&](const Block& node) { in_order(node.statements); },
+                   [&](const Function& node) { all(node.parameters, node.body); },
+                   [&](const Sweep& node) {
+                     visit(node.binders);
+                     in_order(node.body);
+                   },
+               },
+               expr.node);
+    bound_.resize(outer);
+  }
+
+  void visit(const Statement& statement) {
+    const std::size_t outer = bound_.size();
+    std::visit(Overloaded{
+                   [&](const Definition& node) {
+                     if (node.type) visit(node.type->sizes);
+                     all(node.binders, node.value);
+                   },
+                   [&](const Assignment& node) { all(node.target, node.value); },
+                   [&](const Function& node) { all(node.parameters, node.body); },
+                   [&](const Declaration& node) {
+                     visit(node.parameters);
+                     in_order(node.members);
+                   },
+                   [](const Import&) {},
+                   [&](const Experiment& node) { in_order(node.body); },
+                   [&](const Support& node) { visit(node.space); },
+                   [&](const Stimulus& node) { visit(node.space); },
+                   [&](const Expect& node) { all(node.claim, node.tolerance); },
+                   [&](const For& node) {
+                     visit(node.binders);
+                     in_order(node.body);
+                   },
+                   [&](const While& node) {
+                     visit(node.condition);
+                     in_order(node.body);
+                   },
+                   [&](const Jump& node) { visit(node.value); },
+                   [&](const Evaluate& node) { visit(node.value); },
+               },
+               statement.node);
+    bound_.resize(outer);
+  }
+
+ private:
+  void visit(const Named& named) { visit(named.value); }
+  void visit(const Subscript& subscript) { all(subscript.first, subscript.last); }
+  void visit(const Binder& binder) {
+    visit(binder.values);
+    bound_.push_back(binder.name);
+  }
+  void visit(const Parameter& parameter) {
+    visit(parameter.fallback);
+    bound_.push_back(parameter.name);
+  }
+  template <class Item>
+  void visit(const std::vector<Item>& items) {
+    for (const Item& item : items) visit(item);
+  }
+  void all(const auto&... parts) { (visit(parts), ...); }
+  void in_order(const Statements& statements) {
+    for (const Statement& statement : statements) {
+      visit(statement);
+      bound_.push_back(statement.name);
+    }
+  }
+
+  std::vector<std::string_view> bound_;
+};
+
+}  // namespace
+
+Names free_names(const Expr& expr) {
+  FreeNames names;
+  names.visit(expr);
+  return std::move(names.found);
+}
+
+Names free_names(const Statement& statement) {
+  FreeNames names;
+  names.visit(statement);
+  return std::move(names.found);
+}
+
+}  // namespace bnm::ast

@@ -1,0 +1,66 @@
+// The tokens of BNM. compiler/syntax/token_filter.cpp settles what depends on context: which newlines end
+// a statement, which words are keywords where they stand, and which braces open a record.
+lexer grammar BnmLexer;
+
+tokens {
+  RECORD_OPEN, RANGE_TO_END,
+  IMPORT, EXTERN, PARAM, DATA, DISTRIBUTION, POPULATION, EXPERIMENT,
+  SUPPORT, STIMULUS, REPORT, EXPECT, WITHIN, SWEEP, TRIALS
+}
+
+FN: 'fn';
+MUT: 'mut';
+IF: 'if';
+THEN: 'then';
+ELSE: 'else';
+FOR: 'for';
+IN: 'in';
+WHILE: 'while';
+BREAK: 'break';
+CONTINUE: 'continue';
+RETURN: 'return';
+AND: 'and';
+OR: 'or';
+NOT: 'not';
+TRUE: 'true';
+FALSE: 'false';
+
+PAREN_OPEN: '(';
+PAREN_CLOSE: ')';
+BRACKET_OPEN: '[';
+BRACKET_CLOSE: ']';
+BRACE_OPEN: '{';
+BRACE_CLOSE: '}';
+COMMA: ',';
+COLON: ':';
+SEMICOLON: ';';
+DOT: '.';
+RANGE: '..';
+ARROW: '->';
+MAPS_TO: '=>';
+ASSIGN: '=';
+UPDATE: '+=' | '-=' | '*=' | '/=';
+TILDE: '~';
+PLUS: '+';
+MINUS: '-' | '\u2212' | '\u2013';  // The minus sign and the en dash, as pasted from a paper.
+STAR: '*' | '\u00D7' | '\u00B7';
+SLASH: '/';
+FLOOR_SLASH: '//';
+CARET: '^';
+AT: '@';
+PERCENT: '%';
+COMPARE: '==' | '!=' | '<' | '<=' | '>' | '>=';
+
+INT: DIGITS;
+// A digit must follow the point, or `0..n` would start with the float `0.`.
+FLOAT: DIGITS? '.' DIGITS EXPONENT? | DIGITS EXPONENT;
+STRING: '"' (~["\\\r\n] | '\\' ~[\r\n])* '"';
+NAME: [\p{L}_] [\p{L}\p{M}\p{N}_]* | '\u00B0';
+
+NEWLINE: '\r'? '\n' | '\r';
+COMMENT: '#' ~[\r\n]* -> skip;
+SPACE: [ \t\u00A0\u2009\u202F\uFEFF]+ -> skip;
+UNKNOWN: .;
+
+fragment DIGITS: [0-9]+ ('_' [0-9]+)*;
+fragment EXPONENT: [eE] [+\-]? [0-9]+;

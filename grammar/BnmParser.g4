@@ -1,0 +1,72 @@
+// The syntax of BNM. One rule covers every statement; the elaborator says where each may stand.
+parser grammar BnmParser;
+
+options { tokenVocab = BnmLexer; }
+
+file: statements EOF;
+block: '{' statements '}';
+statements: statement? (separator statement?)*;
+separator: NEWLINE | ';';
+
+statement
+  : IMPORT STRING                                                  # Import
+  | EXTERN FN NAME parameters '->' type                            # Extern
+  | FN NAME parameters ('=' expression | block)                    # Function
+  | kind = (DISTRIBUTION | POPULATION) NAME parameters? block      # Declaration
+  | EXPERIMENT NAME block                                          # Experiment
+  | kind = (PARAM | DATA | MUT) NAME (':' type)? '=' expression    # Qualified
+  | SUPPORT expression                                             # Support
+  | STIMULUS binder                                                # Stimulus
+  | REPORT subject = expression (':' type)? ('=' value = expression)?  # Report
+  | EXPECT claim = expression (WITHIN tolerance = expression '%'?)?    # Expect
+  | FOR binders block                                              # For
+  | WHILE expression block                                         # While
+  | kind = (BREAK | CONTINUE)                                      # Jump
+  | RETURN expression                                              # Return
+  | target = expression (':' type)? (op = ('=' | '~' | UPDATE) value = expression)?  # Plain
+  ;
+
+parameters: '(' (parameter (',' parameter)* ','?)? ')';
+parameter: NAME (':' type)? ('=' expression)?;
+binders: binder (',' binder)*;
+binder: NAME IN expression;
+
+type: (unit | RECORD_OPEN typedField (',' typedField)* ','? '}') ('[' expression (',' expression)* ']')?;
+typedField: NAME ':' type;
+unit: unitFactor (ops += (STAR | '/') unitFactor)*;
+unitFactor: (NAME | INT | '(' unit ')') ('^' exponent)?;
+exponent: MINUS? (INT | FLOAT) | '(' MINUS? (INT | FLOAT) ('/' denominator = INT)? ')';
+
+// From the tightest binding to the loosest.
+expression
+  : value = (INT | FLOAT) (NAME | '(' unit ')')?                   # Number
+  | STRING                                                         # Text
+  | value = (TRUE | FALSE)                                         # Truth
+  | NAME                                                           # Name
+  | '(' expression ')'                                             # Group
+  | '[' (expression ((FOR binders)+ (IF filter = expression)? ','? | (',' expression)* ','?))? ']'  # Array
+  | RECORD_OPEN (field (',' field)* ','?)? '}'                     # Record
+  | block                                                          # Nested
+  | SWEEP binders block                                            # Sweep
+  | TRIALS expression block                                        # Trials
+  | branches                                                       # IfBlock
+  | expression '(' (argument (',' argument)* ','?)? ')'            # Call
+  | expression '[' subscript (',' subscript)* ','? ']'             # Index
+  | expression '.' NAME                                            # Member
+  | <assoc = right> expression op = '^' expression                 # Binary
+  | op = (MINUS | '+') expression                                  # Unary
+  | expression op = (STAR | '/' | '//' | '@') expression           # Binary
+  | expression op = ('+' | MINUS) expression                       # Binary
+  | expression op = '..' expression                                # Binary
+  | expression op = COMPARE expression                             # Binary
+  | op = NOT expression                                            # Unary
+  | expression op = AND expression                                 # Binary
+  | expression op = OR expression                                  # Binary
+  | IF expression THEN expression ELSE expression                  # IfThen
+  | (NAME | parameters) '=>' expression                            # Lambda
+  ;
+
+branches: IF expression block (ELSE (block | branches))?;
+field: NAME (':' expression)?;
+argument: (NAME '=')? expression;
+subscript: ':' | binder | '..' last = expression | first = expression RANGE_TO_END?;
