@@ -1,7 +1,7 @@
 // The one way to make IR. It folds constants, simplifies without changing any result, tracks the ranges of
 // ints, and reuses an equal operation without blocks that is already in sight.
-// It places a scalar operation outside each loop that its operands do not depend on, and constants in the main
-// block. Everything else goes at the end of the current block.
+// It places a scalar operation outside each loop that its operands do not depend on, and constants in the
+// main block. Everything else goes at the end of the current block.
 #pragma once
 
 #include <unordered_map>
@@ -67,7 +67,8 @@ class Builder {
   // A function of runtime/numerics/externs.h. Operands: the arguments, then the result's shape.
   Value* call(std::string name, const Values& arguments, Scalar scalar, const Values& shape);
   // Stops the run unless `holds`, telling the host the site and the scalars shown. Operands: holds, shown.
-  // It lasts as long as its block does, but it alone keeps a Loop or If only if that was made with no results.
+  // It lasts as long as its block does, but it alone keeps a Loop or If only if that was made with no
+  // results.
   void check(Value* holds, const Values& shown = {});
   // Hands values to the host. Only in the main block; outputs keep their order.
   void output(int channel, const Values& values);
@@ -81,12 +82,12 @@ class Builder {
   // A new block within the current one, with a parameter of the type and shape of each of `like`.
   Block* open(Block::Role role, const Values& like = {});
   Block* open_body(Value* count, const Values& firsts);
-  // Ends a loop in the current block and gives its results. `form` need only say `conditional` and `is_sweep`.
-  // The yields of `merge`, if there is one, are already set.
+  // Ends a loop in the current block and gives its results. `form` need only say `conditional` and
+  // `is_sweep`. The yields of `merge`, if there is one, are already set.
   Values loop(Block* body, const Values& firsts, const LoopYields& yields, LoopForm form = {},
               Block* merge = nullptr);
-  // Ends an If in the current block; the yields of both Branch blocks are already set. Gives one value for each
-  // pair of yields, which need not be a result of the If. Sizes that differ become further results.
+  // Ends an If in the current block; the yields of both Branch blocks are already set. Gives one value for
+  // each pair of yields, which need not be a result of the If. Sizes that differ become further results.
   Values branch(Value* condition, Block* then, Block* otherwise);
 
   // [element(i) for i in 0..count]

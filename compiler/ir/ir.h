@@ -45,10 +45,9 @@ struct Value {
 // A loop's operands are its count, then the first value of each carry.
 // Its body's parameters are the index, from 0, then the carries.
 // Its body yields the next value of each carry, then the collected values, then the appended arrays.
-// Its results are the last value of each carry; each collected value stacked on a new first axis; each appended
-// array joined along its first axis; and the length of each of those joins.
-// A carry keeps its shape. The sizes of a collected value, and all but the first of an appended one, are
-// defined outside the loop.
+// Its results are the last value of each carry; each collected value stacked on a new first axis; each
+// appended array joined along its first axis; and the length of each of those joins. A carry keeps its shape.
+// The sizes of a collected value, and all but the first of an appended one, are defined outside the loop.
 // With a second block, the loop is a fold: that block takes two sets of carries and yields their merge, which
 // is associative and commutative, with the first values as its identity. It does not use the body's values.
 struct LoopForm {

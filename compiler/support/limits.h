@@ -7,10 +7,10 @@
 namespace bnm::limits {
 
 inline constexpr std::size_t kSourceBytes = 8U << 20U;
-inline constexpr int kNesting = 200;          // Brackets open at once.
-inline constexpr int kOperators = 2000;       // Operators that one expression chains together.
-inline constexpr int kCallDepth = 500;        // Calls and definitions being specialised at once.
-inline constexpr int kOperations = 2'000'000; // IR operations made by specialising a program.
+inline constexpr int kNesting = 200;            // Brackets open at once.
+inline constexpr int kOperators = 2000;         // Operators that one expression chains together.
+inline constexpr int kCallDepth = 500;          // Calls and definitions being specialised at once.
+inline constexpr int kOperations = 2'000'000;   // IR operations made by specialising a program.
 inline constexpr std::int64_t kUnrolled = 256;  // Functions or declarations that one loop goes through.
 
 }  // namespace bnm::limits

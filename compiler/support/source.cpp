@@ -50,10 +50,10 @@ Source read_source(const std::filesystem::path& path, Span named_at) {
   const std::uintmax_t size = std::filesystem::file_size(path, error);
   std::ifstream file(path, std::ios::binary);
   if (error || !file) {
-    throw CompileError("file", named_at,
-                       fmt::format("cannot read `{}`: {}", path.string(),
-                                   error ? error.message() : "permission denied"),
-                       "check the path; an import is relative to the file that names it");
+    throw CompileError(
+        "file", named_at,
+        fmt::format("cannot read `{}`: {}", path.string(), error ? error.message() : "permission denied"),
+        "check the path; an import is relative to the file that names it");
   }
   if (size > limits::kSourceBytes) {
     throw CompileError("limit", named_at,

@@ -61,17 +61,39 @@ struct Named {
 };
 
 enum class Operator : std::uint8_t {
-  Add, Subtract, Multiply, Divide, FloorDivide, Power, Product, Range,
-  Equal, NotEqual, Less, LessEqual, Greater, GreaterEqual, And, Or, Not, Negate
+  Add,
+  Subtract,
+  Multiply,
+  Divide,
+  FloorDivide,
+  Power,
+  Product,
+  Range,
+  Equal,
+  NotEqual,
+  Less,
+  LessEqual,
+  Greater,
+  GreaterEqual,
+  And,
+  Or,
+  Not,
+  Negate
 };
 
 struct Number {
   std::variant<std::int64_t, double> value;
   std::optional<Unit> unit;
 };
-struct Text { std::string value; };
-struct Truth { bool value; };
-struct Name { std::string name; };
+struct Text {
+  std::string value;
+};
+struct Truth {
+  bool value;
+};
+struct Name {
+  std::string name;
+};
 struct Unary {
   Operator op;
   ExprPtr operand;
@@ -81,13 +103,17 @@ struct Binary {
   ExprPtr left;
   ExprPtr right;
 };
-struct Array { std::vector<ExprPtr> elements; };
+struct Array {
+  std::vector<ExprPtr> elements;
+};
 struct Comprehension {
   ExprPtr element;
   std::vector<Binder> binders;
   ExprPtr filter;
 };
-struct Record { std::vector<Named> fields; };
+struct Record {
+  std::vector<Named> fields;
+};
 struct Call {
   ExprPtr callee;
   std::vector<Named> arguments;
@@ -113,7 +139,9 @@ struct If {
   ExprPtr then;
   ExprPtr otherwise;  // Absent only in the statement form.
 };
-struct Block { Statements statements; };
+struct Block {
+  Statements statements;
+};
 struct Function {
   std::string name;  // Empty for a lambda.
   std::vector<Parameter> parameters;
@@ -130,12 +158,14 @@ struct Expr {
   // Keys the draws made here. It comes from the names of the enclosing statements and the place within the
   // innermost, so that adding a statement moves no other draw.
   std::uint64_t site = 0;
-  std::variant<Number, Text, Truth, Name, Unary, Binary, Array, Comprehension, Record, Call, Index, Member, If,
-               Block, Function, Sweep>
+  std::variant<Number, Text, Truth, Name, Unary, Binary, Array, Comprehension, Record, Call, Index, Member,
+               If, Block, Function, Sweep>
       node;
 
   template <class Node>
-  [[nodiscard]] const Node* as() const { return std::get_if<Node>(&node); }
+  [[nodiscard]] const Node* as() const {
+    return std::get_if<Node>(&node);
+  }
 };
 
 // `x = e`, `x ~ D`, `x[i in r] = e`, and their qualified forms. `x = e` assigns if `x` is a `mut`.
@@ -159,10 +189,18 @@ struct Declaration {
   std::vector<Parameter> parameters;
   Statements members;
 };
-struct Import { std::string path; };
-struct Experiment { Statements body; };
-struct Support { ExprPtr space; };
-struct Stimulus { ExprPtr space; };
+struct Import {
+  std::string path;
+};
+struct Experiment {
+  Statements body;
+};
+struct Support {
+  ExprPtr space;
+};
+struct Stimulus {
+  ExprPtr space;
+};
 struct Expect {
   ExprPtr claim;
   ExprPtr tolerance;
@@ -181,7 +219,9 @@ struct Jump {
   Kind kind;
   ExprPtr value;
 };
-struct Evaluate { ExprPtr value; };
+struct Evaluate {
+  ExprPtr value;
+};
 
 struct Statement {
   Span span;
@@ -193,7 +233,9 @@ struct Statement {
       node;
 
   template <class Node>
-  [[nodiscard]] const Node* as() const { return std::get_if<Node>(&node); }
+  [[nodiscard]] const Node* as() const {
+    return std::get_if<Node>(&node);
+  }
 };
 
 }  // namespace bnm::ast

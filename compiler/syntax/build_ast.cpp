@@ -24,12 +24,12 @@ Context* as(antlr4::ParserRuleContext* context) {
 
 Operator operator_of(const antlr4::Token& token) {
   static const std::map<std::string, Operator> kSpellings{
-      {"+", Operator::Add},        {"/", Operator::Divide},     {"//", Operator::FloorDivide},
-      {"^", Operator::Power},      {"@", Operator::Product},    {"..", Operator::Range},
-      {"==", Operator::Equal},     {"!=", Operator::NotEqual},  {"<", Operator::Less},
-      {"<=", Operator::LessEqual}, {">", Operator::Greater},    {">=", Operator::GreaterEqual},
-      {"and", Operator::And},      {"or", Operator::Or},        {"+=", Operator::Add},
-      {"-=", Operator::Subtract},  {"*=", Operator::Multiply},  {"/=", Operator::Divide}};
+      {"+", Operator::Add},        {"/", Operator::Divide},    {"//", Operator::FloorDivide},
+      {"^", Operator::Power},      {"@", Operator::Product},   {"..", Operator::Range},
+      {"==", Operator::Equal},     {"!=", Operator::NotEqual}, {"<", Operator::Less},
+      {"<=", Operator::LessEqual}, {">", Operator::Greater},   {">=", Operator::GreaterEqual},
+      {"and", Operator::And},      {"or", Operator::Or},       {"+=", Operator::Add},
+      {"-=", Operator::Subtract},  {"*=", Operator::Multiply}, {"/=", Operator::Divide}};
   if (token.getType() == P::MINUS) return Operator::Subtract;
   return token.getType() == P::STAR ? Operator::Multiply : kSpellings.at(token.getText());
 }
@@ -58,7 +58,8 @@ class AstBuilder {
       const std::string label = label_of(child);
       site_ = mix(hash_text(block_site, label), seen[label]++);
       count_ = 0;
-      ast::Statement& statement = built.emplace_back(ast::Statement{.span = span(child), .site = next_site()});
+      ast::Statement& statement =
+          built.emplace_back(ast::Statement{.span = span(child), .site = next_site()});
       statement.name_span = span(child->start);
       fill(statement, child);
     }
@@ -131,7 +132,8 @@ class AstBuilder {
     } else if (auto* repeat = as<P::WhileContext>(context)) {
       statement.node = ast::While{expression(repeat->expression()), body(repeat->block())};
     } else if (auto* jump = as<P::JumpContext>(context)) {
-      statement.node = ast::Jump{jump->BREAK() != nullptr ? ast::Jump::Kind::Break : ast::Jump::Kind::Continue};
+      statement.node =
+          ast::Jump{jump->BREAK() != nullptr ? ast::Jump::Kind::Break : ast::Jump::Kind::Continue};
     } else {
       statement.node =
           ast::Jump{ast::Jump::Kind::Return, expression(as<P::ReturnContext>(context)->expression())};
@@ -177,9 +179,9 @@ class AstBuilder {
       throw CompileError("syntax", span(context->target), "this cannot be defined or assigned",
                          "write `x = ...`, `x[i in 0..n] = ...` or `fn f(x) = ...`");
     }
-    statement.node =
-        ast::Assignment{expression(context->target),
-                        updates ? std::optional(operator_of(*context->op)) : std::nullopt, expression(context->value)};
+    statement.node = ast::Assignment{expression(context->target),
+                                     updates ? std::optional(operator_of(*context->op)) : std::nullopt,
+                                     expression(context->value)};
   }
 
   // The binders of `x` or `x[i in r, ...]`, or nothing if the target is neither.
@@ -253,7 +255,8 @@ class AstBuilder {
       P::UnitFactorContext* factor = factors[k];
       double power = k > 0 && context->ops[k - 1]->getType() == P::SLASH ? -1 : 1;
       if (P::ExponentContext* exponent = factor->exponent()) {
-        power *= read<double>((exponent->FLOAT() != nullptr ? exponent->FLOAT() : exponent->INT(0))->getSymbol());
+        power *=
+            read<double>((exponent->FLOAT() != nullptr ? exponent->FLOAT() : exponent->INT(0))->getSymbol());
         if (exponent->MINUS() != nullptr) power = -power;
         if (exponent->denominator != nullptr) power /= read<double>(exponent->denominator);
       }
@@ -296,7 +299,8 @@ class AstBuilder {
       return make(context, ast::Binary{operator_of(*binary->op), child(0), child(1)});
     }
     if (auto* call = as<P::CallContext>(context)) return make(context, ast::Call{child(0), arguments(call)});
-    if (auto* index = as<P::IndexContext>(context)) return make(context, ast::Index{child(0), subscripts(index)});
+    if (auto* index = as<P::IndexContext>(context))
+      return make(context, ast::Index{child(0), subscripts(index)});
     if (auto* member = as<P::MemberContext>(context)) {
       return make(context, ast::Member{child(0), member->NAME()->getText(), span(member->NAME())});
     }
@@ -310,7 +314,8 @@ class AstBuilder {
       return make(context, ast::Unary{unary->NOT() != nullptr ? Operator::Not : Operator::Negate, child(0)});
     }
     if (as<P::TextContext>(context) != nullptr) return make(context, ast::Text{unquote(context->getText())});
-    if (auto* truth = as<P::TruthContext>(context)) return make(context, ast::Truth{truth->TRUE() != nullptr});
+    if (auto* truth = as<P::TruthContext>(context))
+      return make(context, ast::Truth{truth->TRUE() != nullptr});
     if (auto* elements = as<P::ArrayContext>(context)) return array(elements);
     if (auto* fields = as<P::RecordContext>(context)) return make(context, record(fields));
     if (auto* nested = as<P::NestedContext>(context)) return block(nested->block());
@@ -346,8 +351,9 @@ class AstBuilder {
       const std::string digits = number->value->getText();
       const std::string word = number->getText().substr(digits.size());
       const std::string power = context->expression(1)->getText();
-      throw CompileError("unit-parentheses", span(context), "this power could be of the unit or of the whole",
-                         fmt::format("use parentheses: `{0} ({1}^{2})` or `({0} {1})^{2}`", digits, word, power));
+      throw CompileError(
+          "unit-parentheses", span(context), "this power could be of the unit or of the whole",
+          fmt::format("use parentheses: `{0} ({1}^{2})` or `({0} {1})^{2}`", digits, word, power));
     }
     auto* chained = as<P::BinaryContext>(context->expression(0));
     if (context->COMPARE() != nullptr && chained != nullptr && chained->COMPARE() != nullptr) {
@@ -391,11 +397,14 @@ class AstBuilder {
   ExprPtr array(P::ArrayContext* context) {
     if (context->binders().empty()) {
       ast::Array built;
-      for (P::ExpressionContext* element : context->expression()) built.elements.push_back(expression(element));
+      for (P::ExpressionContext* element : context->expression())
+        built.elements.push_back(expression(element));
       return make(context, std::move(built));
     }
-    ast::Comprehension built{.element = expression(context->expression(0)), .filter = expression(context->filter)};
-    for (P::BindersContext* more : context->binders()) built.binders = binders(more, std::move(built.binders));
+    ast::Comprehension built{.element = expression(context->expression(0)),
+                             .filter = expression(context->filter)};
+    for (P::BindersContext* more : context->binders())
+      built.binders = binders(more, std::move(built.binders));
     return make(context, std::move(built));
   }
 
@@ -403,8 +412,9 @@ class AstBuilder {
     ast::Record built;
     for (P::FieldContext* field : context->field()) {
       const std::string word = field->NAME()->getText();
-      ast::Named next{word, span(field->NAME()),
-                      field->expression() != nullptr ? expression(field->expression()) : make(field, ast::Name{word})};
+      ast::Named next{
+          word, span(field->NAME()),
+          field->expression() != nullptr ? expression(field->expression()) : make(field, ast::Name{word})};
       refuse_repeat(built.fields, next);
       built.fields.push_back(std::move(next));
     }

@@ -82,7 +82,8 @@ ast::Statements parse(const Source& source) {
   grammar::BnmParser parser(&tokens);
   parser.removeErrorListeners();
   parser.setErrorHandler(std::make_shared<ThrowAtFirstError>(source));
-  parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(antlr4::atn::PredictionMode::SLL);
+  parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(
+      antlr4::atn::PredictionMode::SLL);
   return syntax::build_ast(*parser.file(), source);
 }
 

@@ -18,13 +18,13 @@ using Kind = std::size_t;
 constexpr bool among(Kind kind, auto... kinds) { return ((kind == static_cast<Kind>(kinds)) || ...); }
 
 bool ends_value(Kind kind) {
-  return among(kind, L::NAME, L::INT, L::FLOAT, L::STRING, L::TRUE, L::FALSE, L::PAREN_CLOSE, L::BRACKET_CLOSE,
-               L::BRACE_CLOSE);
+  return among(kind, L::NAME, L::INT, L::FLOAT, L::STRING, L::TRUE, L::FALSE, L::PAREN_CLOSE,
+               L::BRACKET_CLOSE, L::BRACE_CLOSE);
 }
 
 bool is_operator(Kind kind) {
-  return among(kind, L::PLUS, L::MINUS, L::STAR, L::SLASH, L::FLOOR_SLASH, L::CARET, L::AT, L::COMPARE, L::AND,
-               L::OR, L::NOT, L::RANGE, L::MAPS_TO, L::THEN, L::ELSE);
+  return among(kind, L::PLUS, L::MINUS, L::STAR, L::SLASH, L::FLOOR_SLASH, L::CARET, L::AT, L::COMPARE,
+               L::AND, L::OR, L::NOT, L::RANGE, L::MAPS_TO, L::THEN, L::ELSE);
 }
 
 bool is_assignment(Kind kind) { return among(kind, L::ASSIGN, L::TILDE, L::UPDATE); }
@@ -89,10 +89,14 @@ class Filter {
   }
 
   [[nodiscard]] Kind settle_word() const {
-    static const std::map<std::string, Kind> kBeforeName{
-        {"param", L::PARAM},           {"data", L::DATA},           {"distribution", L::DISTRIBUTION},
-        {"population", L::POPULATION}, {"experiment", L::EXPERIMENT}, {"support", L::SUPPORT},
-        {"stimulus", L::STIMULUS},     {"report", L::REPORT}};
+    static const std::map<std::string, Kind> kBeforeName{{"param", L::PARAM},
+                                                         {"data", L::DATA},
+                                                         {"distribution", L::DISTRIBUTION},
+                                                         {"population", L::POPULATION},
+                                                         {"experiment", L::EXPERIMENT},
+                                                         {"support", L::SUPPORT},
+                                                         {"stimulus", L::STIMULUS},
+                                                         {"report", L::REPORT}};
     const std::string word = in_[at_]->getText();
     const Kind next = kind(at_ + 1);
     if (among(previous(), L::NEWLINE, L::SEMICOLON, L::BRACE_OPEN)) {
@@ -115,9 +119,10 @@ class Filter {
   // After a header a brace opens a block. Elsewhere it opens a record if what follows can only be fields.
   [[nodiscard]] bool opens_record() const {
     if (ends_value(previous())) return false;
-    const bool block_expected = previous() == L::MAPS_TO || (previous() == L::ELSE && out_.size() > 1 &&
-                                                             out_[out_.size() - 2]->getType() == L::BRACE_CLOSE &&
-                                                             last_closed_ == L::BRACE_OPEN);
+    const bool block_expected =
+        previous() == L::MAPS_TO ||
+        (previous() == L::ELSE && out_.size() > 1 && out_[out_.size() - 2]->getType() == L::BRACE_CLOSE &&
+         last_closed_ == L::BRACE_OPEN);
     const std::size_t first = after_newlines(at_ + 1);
     if (kind(first) == L::BRACE_CLOSE) return !block_expected;
     if (kind(first) != L::NAME) return false;
@@ -164,8 +169,8 @@ class Filter {
     }
     if (closer_of(opener->getType()) != token.getType()) {
       fail(*opener,
-           fmt::format("this `{}` is not closed before the `{}` on line {}", opener->getText(), token.getText(),
-                       token.getLine()),
+           fmt::format("this `{}` is not closed before the `{}` on line {}", opener->getText(),
+                       token.getText(), token.getLine()),
            "add the closing bracket");
     }
     last_closed_ = opener->getType();
