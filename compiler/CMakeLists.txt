@@ -11,3 +11,18 @@ bnm_stage(syntax bnm_support PRIVATE bnm_grammar)
 bnm_stage(ir bnm_support)
 bnm_stage(autodiff bnm_ir)
 bnm_stage(passes bnm_ir)
+bnm_stage(elaborate bnm_syntax bnm_autodiff PRIVATE bnm_io bnm_numerics)
+bnm_stage(domains bnm_elaborate)
+
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Threads REQUIRED)
+bnm_stage(driver bnm_domains bnm_passes bnm_codegen PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_compile_definitions(bnm_driver PRIVATE BNM_VERSION="${PROJECT_VERSION}")
+
+add_executable(bnmc driver/main.cpp)
+target_link_libraries(bnmc PRIVATE bnm_driver Threads::Threads)
+
+# bnmc looks for the stdlib in ../share/bnm/stdlib. A link lets an edit there take effect with no rebuild.
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/share/bnm")
+file(CREATE_LINK "${PROJECT_SOURCE_DIR}/stdlib" "${PROJECT_BINARY_DIR}/share/bnm/stdlib" SYMBOLIC)

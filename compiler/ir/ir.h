@@ -98,6 +98,7 @@ struct Site {
     Scalar scalar = Scalar::Real;
     double scale = 1;  // The SI value of one `unit`.
     std::string unit;
+    bool is_string = false;
   };
   Diagnostic diagnostic;
   std::vector<Shown> shown;

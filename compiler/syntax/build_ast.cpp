@@ -4,6 +4,7 @@
 
 #include <charconv>
 #include <map>
+#include <utility>
 
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/hash.h"
@@ -44,27 +45,28 @@ std::string unquote(const std::string& literal) {
   return text;
 }
 
+// Tells apart what may draw within one statement, by a label and how often that has occurred.
+struct Sites {
+  std::uint64_t parent = 0;
+  std::map<std::string, std::uint64_t> seen;
+
+  std::uint64_t next(const std::string& label) { return mix(hash_text(parent, label), seen[label]++); }
+};
+
 class AstBuilder {
  public:
   explicit AstBuilder(const Source& source) : source_(source) {}
 
   ast::Statements statements(P::StatementsContext* context) {
-    const std::uint64_t outer_site = site_;
-    const std::uint64_t block_site = next_site();
-    const std::uint64_t outer_count = count_;
-    std::map<std::string, std::uint64_t> seen;
     ast::Statements built;
     for (P::StatementContext* child : context->statement()) {
-      const std::string label = label_of(child);
-      site_ = mix(hash_text(block_site, label), seen[label]++);
-      count_ = 0;
-      ast::Statement& statement =
-          built.emplace_back(ast::Statement{.span = span(child), .site = next_site()});
+      const std::uint64_t site = sites_.next(label_of(child));
+      Sites outer = std::exchange(sites_, {site});
+      ast::Statement& statement = built.emplace_back(ast::Statement{.span = span(child), .site = site});
       statement.name_span = span(child->start);
       fill(statement, child);
+      sites_ = std::move(outer);
     }
-    site_ = outer_site;
-    count_ = outer_count;
     return built;
   }
 
@@ -76,8 +78,6 @@ class AstBuilder {
     const Terminal* name = context->getToken(P::NAME, 0);
     return name != nullptr ? name->getSymbol()->getText() : context->start->getText();
   }
-
-  std::uint64_t next_site() { return mix(site_, ++count_); }
 
   Span span(const antlr4::Token* token) const { return span_of(*token, source_); }
   Span span(Terminal* node) const { return span(node->getSymbol()); }
@@ -284,7 +284,13 @@ class AstBuilder {
   }
 
   ExprPtr make(antlr4::ParserRuleContext* context, auto node) {
-    return std::make_unique<ast::Expr>(span(context), next_site(), std::move(node));
+    using Node = decltype(node);
+    std::uint64_t site = 0;
+    if constexpr (std::is_same_v<Node, ast::Call>) site = sites_.next(context->start->getText() + "(");
+    if constexpr (std::is_same_v<Node, ast::Comprehension> || std::is_same_v<Node, ast::Sweep>) {
+      site = sites_.next("[");
+    }
+    return std::make_unique<ast::Expr>(span(context), site, std::move(node));
   }
 
   ExprPtr expression(P::ExpressionContext* context) {
@@ -362,6 +368,9 @@ class AstBuilder {
   }
 
   std::vector<ast::Named> arguments(P::CallContext* context) {
+    // What `seeded` draws must not depend on where it stands.
+    const bool is_seeded = context->start->getText() == "seeded";
+    Sites outer = is_seeded ? std::exchange(sites_, {}) : Sites{};
     std::vector<ast::Named> built;
     for (P::ArgumentContext* argument : context->argument()) {
       ast::Named next{argument->NAME() != nullptr ? argument->NAME()->getText() : "", span(argument),
@@ -373,6 +382,7 @@ class AstBuilder {
       }
       built.push_back(std::move(next));
     }
+    if (is_seeded) sites_ = std::move(outer);
     return built;
   }
 
@@ -438,8 +448,7 @@ class AstBuilder {
   }
 
   const Source& source_;
-  std::uint64_t site_ = 0;
-  std::uint64_t count_ = 0;
+  Sites sites_;
 };
 
 }  // namespace

@@ -117,4 +117,33 @@ Names free_names(const Statement& statement) {
   return std::move(names.found);
 }
 
+void add_effects(const Expr& expr, Effects& effects) {
+  if (const auto* block = expr.as<Block>()) add_effects(block->statements, effects);
+  if (const auto* choice = expr.as<If>()) {
+    add_effects(*choice->then, effects);
+    if (choice->otherwise) add_effects(*choice->otherwise, effects);
+  }
+}
+
+void add_effects(const Statements& statements, Effects& effects) {
+  for (const Statement& statement : statements) add_effects(statement, effects);
+}
+
+void add_effects(const Statement& statement, Effects& effects) {
+  const auto add_loop = [&](const Statements& body) {
+    Effects inner;
+    add_effects(body, inner);
+    effects.assigned.merge(inner.assigned);
+    effects.returns |= inner.returns;
+  };
+  if (!statement.name.empty()) effects.assigned.insert(statement.name);
+  if (const auto* loop = statement.as<For>()) add_loop(loop->body);
+  if (const auto* loop = statement.as<While>()) add_loop(loop->body);
+  if (const auto* evaluate = statement.as<Evaluate>()) add_effects(*evaluate->value, effects);
+  if (const auto* jump = statement.as<Jump>()) {
+    effects.breaks |= jump->kind == Jump::Kind::Break;
+    effects.returns |= jump->kind == Jump::Kind::Return;
+  }
+}
+
 }  // namespace bnm::ast

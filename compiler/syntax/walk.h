@@ -14,4 +14,15 @@ using Names = std::set<std::string, std::less<>>;
 Names free_names(const Expr& expr);
 Names free_names(const Statement& statement);
 
+// What running statements can do to the block around them.
+struct Effects {
+  Names assigned;  // Includes names that turn out to be new definitions.
+  bool breaks = false;
+  bool returns = false;
+};
+void add_effects(const Statement& statement, Effects& effects);
+void add_effects(const Statements& statements, Effects& effects);
+// Of an `if` statement or a bare block.
+void add_effects(const Expr& expr, Effects& effects);
+
 }  // namespace bnm::ast

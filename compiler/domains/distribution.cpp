@@ -1,0 +1,216 @@
+#include "compiler/domains/distribution.h"
+
+#include <algorithm>
+
+#include "compiler/elaborate/arrays.h"
+#include "compiler/elaborate/convert.h"
+
+namespace bnm::domains {
+namespace {
+
+using namespace elaborate;  // NOLINT(google-build-using-namespace)
+
+// Every part starts with the axes that the distribution is lifted over, so it is indexed, stacked and carried
+// as any record is. The part kAxes holds nothing but those axes.
+constexpr std::string_view kAxes = "%axes";
+constexpr std::string_view kExtras = "%extras";
+
+class Distribution : public Object {
+ public:
+  struct Definition {
+    const ast::Statement* statement;
+    const ast::Expr* support;
+    int support_rank;
+    Scope scope;
+    Context made_in;  // Whom to blame for invalid arguments.
+  };
+
+  Distribution(const Elaborator& e, std::shared_ptr<const Definition> definition, Record parts)
+      : Object(e), definition_(std::move(definition)), parts_(std::move(parts)) {}
+
+  [[nodiscard]] std::string kind() const override { return "distribution"; }
+  [[nodiscard]] std::string name() const override { return definition_->statement->name; }
+  [[nodiscard]] ir::Values shape() const override { return shape_of(*parts_.find(kAxes)); }
+  [[nodiscard]] const Record* parts() const override { return &parts_; }
+  [[nodiscard]] const void* form() const override { return definition_->statement; }
+
+  [[nodiscard]] Value with_parts(Record parts, int new_axes) const override {
+    auto changed = std::make_shared<Distribution>(*this);
+    changed->parts_ = std::move(parts);
+    changed->extra_axes_ += new_axes;
+    return changed;
+  }
+
+  Value at(Elaborator& e, ir::Value* position) const override {
+    const auto trimmed = std::make_shared<Distribution>(*this);
+    if (extra_axes_ <= 0) trimmed->parts_.erase(kExtras);
+    return transform(trimmed, [&](ir::Value* leaf) { return e.ir.index(leaf, position); }, -1);
+  }
+
+  [[nodiscard]] Value with_extras(Record fields) const {
+    const auto extended = std::make_shared<Distribution>(*this);
+    extended->parts_.set(kExtras, std::move(fields));
+    extended->extra_axes_ = 0;
+    return extended;
+  }
+
+  [[nodiscard]] std::vector<std::string> field_names() const override {
+    std::vector<std::string> names = extras().names();
+    for (const std::string& own : declared_names(declaration())) names.push_back(own);
+    names.emplace_back("support");
+    return names;
+  }
+
+  Value field(Elaborator& e, const std::string& name) const override {
+    if (const Value* extra = extras().find(name)) return *extra;
+    if (name == "support") return support(e);
+    if (const Value* argument = parts_.find(name)) return *argument;
+    if (std::optional<Value> member = method(e, name)) return *member;
+    return lift(e, {{shared_from_this()}}, [&](const std::vector<Value>& element) {
+      return *of(element[0]).run_body(e).find(name).value().value;
+    });
+  }
+
+  std::optional<Value> method(Elaborator& e, const std::string& name) const override {
+    if (!has_function(declaration(), name)) return std::nullopt;
+    return make_function(e, name,
+                         [name, self = shared_from_this()](Elaborator& e, const Arguments& arguments) {
+                           return of(self).call_lifted(e, name, arguments);
+                         });
+  }
+
+ private:
+  static const Distribution& of(const Value& value) {
+    return dynamic_cast<const Distribution&>(*value.object());
+  }
+  [[nodiscard]] const ast::Declaration& declaration() const {
+    return *definition_->statement->as<ast::Declaration>();
+  }
+
+  [[nodiscard]] const Record& extras() const {
+    static const Record kNone;
+    const Value* found = parts_.find(kExtras);
+    return found != nullptr ? *found->record() : kNone;
+  }
+
+  Scope with_arguments(Elaborator& e) const {
+    Matched matched;
+    for (const ast::Parameter& parameter : declaration().parameters)
+      matched.emplace_back(Argument{*parts_.find(parameter.name)});
+    return bind_parameters(e, declaration().parameters, matched, definition_->scope, Fit::Leading);
+  }
+
+  Scope run_body(Elaborator& e) const {
+    const Saved context(e.context);
+    e.context.blame = definition_->made_in.blame;
+    e.context.library_call = definition_->made_in.library_call;
+    e.context.in_user_code = false;
+    return run_members(e, runnable_members(declaration()), with_arguments(e));
+  }
+
+  // What does not differ between the elements stays a single value.
+  Value support(Elaborator& e) const {
+    if (shape().empty())
+      return evaluate_space(e, declaration(), *definition_->support, with_arguments(e)).value;
+    Record space;
+    {
+      ir::Block* unused = e.ir.open_body(shape()[0], {});
+      space = *in_turn(e, unused, [&] { return of(at(e, unused->parameters[0])).support(e); }).record();
+    }
+    for (Field& part : space.fields) {
+      if (in_sight(e, leaves(part.value)) &&
+          (part.value.object() == nullptr || part.value.object()->home->encloses(e.ir.block())))
+        continue;
+      part.value = lift(e, {{shared_from_this()}}, [&](const std::vector<Value>& element) {
+        return field_of(e, of(element[0]).support(e), part.name);
+      });
+    }
+    return space;
+  }
+
+  Value call_lifted(Elaborator& e, const std::string& name, const Arguments& arguments) const {
+    const Specialising specialising(e, *definition_->scope.file, name);
+    std::vector<Operand> operands{{shared_from_this(), 0, definition_->made_in.blame}};
+    for (const Argument& argument : arguments) {
+      const int core_rank = argument.value.tensor() != nullptr ? definition_->support_rank : 0;
+      operands.push_back(
+          {argument.value, kind_of(argument.value) == "record" ? kWhole : core_rank, argument.span});
+    }
+    return lift(e, operands, [&](const std::vector<Value>& elements) {
+      Arguments each = arguments;
+      for (std::size_t k = 0; k < each.size(); ++k) each[k].value = elements[k + 1];
+      const Distribution& element = of(elements[0]);
+      const Value result =
+          elaborate::call(e, find_member_function(e, element.run_body(e), name).value(), each);
+      return name == "draw" ? element.guard_discrete(e, result) : result;
+    });
+  }
+
+  // A discrete draw jumps as its arguments move, so a derivative through it would be silently wrong.
+  Value guard_discrete(Elaborator& e, const Value& drawn) const {
+    if (e.context.derivatives == 0) return drawn;
+    ir::Values inputs = leaves(parts_);
+    std::erase_if(inputs, [](const ir::Value* leaf) { return leaf->scalar != ir::Scalar::Real; });
+    const Saved site(
+        e.ir.site,
+        e.add_site({e.diagnostic("no-derivative",
+                                 fmt::format("a draw from `{}` is discrete, so it has no derivative", name()),
+                                 "put the draw inside `detach(...)` to hold it constant")}));
+    return transform(drawn, [&](ir::Value* leaf) {
+      return leaf->scalar == ir::Scalar::Real ? leaf : e.ir.no_derivative(leaf, inputs);
+    });
+  }
+
+  std::shared_ptr<const Definition> definition_;
+  Record parts_;
+  int extra_axes_ = 0;  // How many of the leading axes the extra fields have too.
+};
+
+int core_rank(const ast::Parameter& parameter, const Value& argument, int support_rank) {
+  if (argument.record() != nullptr || kind_of(argument) == "list") return kWhole;
+  if (!parameter.type) return support_rank == 0 ? 0 : kWhole;
+  return is_list_type(*parameter.type) ? kWhole : static_cast<int>(parameter.type->sizes.size());
+}
+
+// The argument with exactly the distribution's axes in front of its own.
+Value spread(Elaborator& e, const Operand& argument, const ir::Values& axes) {
+  if (broadcast_shape(e, {argument}).empty()) return repeat(e, argument.value, axes);
+  const ir::Values own = shape_of(argument.value);
+  ir::Values shape = axes;
+  shape.insert(shape.end(), own.end() - argument.core_rank, own.end());
+  return broadcast_to(e, argument.value, shape);
+}
+
+}  // namespace
+
+Value make_distribution(Elaborator& e, const ast::Statement& declaration, const Scope& scope,
+                        const Arguments& arguments) {
+  const ast::Declaration& syntax = *declaration.as<ast::Declaration>();
+  const ast::Expr& support =
+      *only_member<ast::Support>(e, declaration, "support real").as<ast::Support>()->space;
+  const Matched matched = match_arguments(e, declaration.name, syntax.parameters, arguments);
+  const Scope body = within(syntax, scope);
+  const Scope bound = bind_parameters(e, syntax.parameters, matched, body, Fit::Leading);
+  const int support_rank = evaluate_space(e, syntax, support, bound).rank;
+
+  std::vector<Operand> operands;
+  for (std::size_t k = 0; k < matched.size(); ++k) {
+    const Value& argument = *bound.find(syntax.parameters[k].name).value().value;
+    operands.push_back({argument, core_rank(syntax.parameters[k], argument, support_rank),
+                        matched[k].value_or(Argument{}).span});
+  }
+  const ir::Values axes = broadcast_shape(e, operands);
+  Record parts{{{std::string(kAxes), plain(e.ir.fill(e.ir.boolean(true), axes))}}};
+  for (std::size_t k = 0; k < operands.size(); ++k)
+    parts.set(syntax.parameters[k].name, spread(e, operands[k], axes));
+  return std::make_shared<Distribution>(
+      e, std::make_shared<Distribution::Definition>(&declaration, &support, support_rank, body, e.context),
+      std::move(parts));
+}
+
+Value with_extra_fields(const Value& distribution, Record fields) {
+  const auto* known = dynamic_cast<const Distribution*>(distribution.object());
+  return known != nullptr ? known->with_extras(std::move(fields)) : distribution;
+}
+
+}  // namespace bnm::domains

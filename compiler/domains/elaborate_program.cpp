@@ -1,0 +1,96 @@
+#include "compiler/domains/elaborate_program.h"
+
+#include <algorithm>
+
+#include "compiler/domains/distribution.h"
+#include "compiler/domains/experiment.h"
+#include "compiler/domains/population.h"
+#include "compiler/elaborate/data.h"
+#include "compiler/elaborate/globals.h"
+
+namespace bnm::domains {
+namespace {
+
+using elaborate::File;
+using elaborate::Library;
+using DefinitionKind = ast::Definition::Kind;
+
+Value instantiate(Elaborator& e, const ast::Statement& declaration, const Scope& scope,
+                  const Arguments& arguments) {
+  switch (declaration.as<ast::Declaration>()->kind) {
+    case ast::Declaration::Kind::Distribution:
+      return make_distribution(e, declaration, scope, arguments);
+    case ast::Declaration::Kind::Population:
+      return make_population(e, declaration, scope, arguments);
+  }
+  throw InternalError("a declaration of no known kind");
+}
+
+[[noreturn]] void refuse_name(const File& file, std::string_view what, const std::string& name,
+                              const std::vector<std::string>& names) {
+  throw CompileError("command-line", {},
+                     fmt::format("`{}` has no {} `{}`", file.source.path.string(), what, name),
+                     suggest(name, names, "it has " + quoted_list(names)));
+}
+
+void require_declared(const File& file, const std::map<std::string, std::string>& given, DefinitionKind kind,
+                      std::string_view what) {
+  std::vector<const File*> files = file.imports;
+  files.insert(files.begin(), &file);
+  std::vector<std::string> names;
+  for (const File* each : files) {
+    for (const ast::Statement& statement : each->statements) {
+      const auto* definition = statement.as<ast::Definition>();
+      if (definition != nullptr && definition->kind == kind) names.push_back(statement.name);
+    }
+  }
+  for (const auto& entry : given) {
+    if (std::ranges::find(names, entry.first) == names.end()) refuse_name(file, what, entry.first, names);
+  }
+}
+
+std::vector<const ast::Statement*> chosen_experiments(const File& file,
+                                                      const std::vector<std::string>& wanted) {
+  std::vector<const ast::Statement*> chosen;
+  std::vector<std::string> names;
+  for (const ast::Statement& statement : file.statements) {
+    if (statement.as<ast::Experiment>() == nullptr) continue;
+    names.push_back(statement.name);
+    if (wanted.empty() || std::ranges::find(wanted, statement.name) != wanted.end())
+      chosen.push_back(&statement);
+  }
+  for (const std::string& name : wanted) {
+    if (std::ranges::find(names, name) == names.end()) refuse_name(file, "experiment", name, names);
+  }
+  return chosen;
+}
+
+// Definitions that no experiment needs are checked in a block that is never run.
+void check_unused_definitions(Elaborator& e) {
+  e.context.frame->block = e.ir.open(ir::Block::Role::Branch);
+  for (const ast::Statement& statement : e.main_file->statements) {
+    if (statement.as<ast::Definition>() == nullptr) continue;
+    try {
+      global_value(e, {e.main_file, &statement}, statement.name);
+    } catch (const CompileError& error) {
+      if (error.diagnostic.code != elaborate::kDataError || e.settings.needs_all_data) throw;
+    }
+  }
+}
+
+}  // namespace
+
+void elaborate_program(Library& library, const File& file, const elaborate::Settings& settings,
+                       elaborate::Program& program) {
+  require_declared(file, settings.params, DefinitionKind::Param, "param");
+  require_declared(file, settings.data, DefinitionKind::Data, "data line");
+  Elaborator e(library, settings, program, {instantiate, report, expect});
+  e.main_file = &file;
+  for (const ast::Statement* experiment : chosen_experiments(file, settings.experiments))
+    run_experiment(e, *experiment);
+  check_unused_definitions(e);
+  for (const auto& finish : e.finishers) finish();
+  if (e.last_finisher) e.last_finisher();
+}
+
+}  // namespace bnm::domains

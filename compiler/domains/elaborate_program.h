@@ -1,0 +1,13 @@
+#pragma once
+
+#include "compiler/elaborate/library.h"
+#include "compiler/elaborate/program.h"
+
+namespace bnm::domains {
+
+// Checks the file and emits the chosen experiments, in order, as the program's main block.
+// Throws a CompileError at the first mistake.
+void elaborate_program(elaborate::Library& library, const elaborate::File& file,
+                       const elaborate::Settings& settings, elaborate::Program& program);
+
+}  // namespace bnm::domains

@@ -1,0 +1,154 @@
+#include "compiler/domains/experiment.h"
+
+#include <ranges>
+
+#include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/expressions.h"
+#include "compiler/elaborate/operators.h"
+#include "compiler/elaborate/statements.h"
+
+namespace bnm::domains {
+namespace {
+
+using namespace elaborate;  // NOLINT(google-build-using-namespace)
+using ast::Operator;
+using Path = std::vector<std::string>;
+
+class Output {
+ public:
+  Output(Elaborator& e, Channel::Role role, const ast::Statement& statement)
+      : e_(e), channel_{role, statement.name, statement.span} {}
+
+  void add(const elaborate::Tensor& tensor, Path path, bool in_own_unit) {
+    const Unit unit =
+        in_own_unit && tensor.unit ? *tensor.unit : Unit{tensor.dimension.symbol(), tensor.dimension};
+    channel_.columns.push_back({std::move(path), tensor.kind, tensor.rank(), unit});
+    values_.push_back(tensor.data);
+  }
+
+  // A posterior is its values and their weights. A record's functions and declarations are left out.
+  void add_all(const Value& value, const Path& path, bool keeps_unit) {
+    const auto deeper = [&](const std::string& name) {
+      Path longer = path;
+      longer.push_back(name);
+      return longer;
+    };
+    if (const Record* record = value.record()) {
+      for (const Field& field : record->fields) add_all(field.value, deeper(field.name), true);
+    }
+    const elaborate::Tensor* tensor = value.tensor();
+    if (tensor == nullptr) return;
+    const Value* weight = tensor->tags.empty() ? nullptr : tensor->tags.back().find("weight");
+    add(*tensor, weight != nullptr ? deeper("value") : path, keeps_unit && tensor->unit_is_declared);
+    if (weight != nullptr) add(*weight->tensor(), deeper("weight"), false);
+  }
+
+  [[nodiscard]] bool is_empty() const { return values_.empty(); }
+
+  void emit() {
+    e_.ir.output(static_cast<int>(e_.program.channels.size()), values_);
+    e_.program.channels.push_back(std::move(channel_));
+  }
+
+ private:
+  Elaborator& e_;
+  Channel channel_;
+  ir::Values values_;
+};
+
+// a == b or |a - b| <= tolerance, so that equal infinities agree.
+Value is_near(Elaborator& e, const Operand& a, const Operand& b, const Operand& tolerance, bool in_percent) {
+  return elementwise(e, {a, b, tolerance}, [&](const std::vector<Value>& x) {
+    const auto real = [&](const Value& value) { return arithmetic_operand(e, value, Kind::Real); };
+    const auto [left, right] = in_common(e, real(x[0]), real(x[1]), "compare {0} with {1}", a.span, b.span);
+    elaborate::Tensor allowed = real(x[2]);
+    if (in_percent) {
+      require_plain(e, allowed, "a percentage");
+      ir::Value* hundredth =
+          e.ir.apply(ir::Code::Divide, {e.ir.apply(ir::Code::Abs, {right.data}), e.ir.real(100)});
+      allowed = right.with(e.ir.apply(ir::Code::Multiply, {allowed.data, hundredth}));
+    }
+    in_common(e, left, allowed, "compare {0} to within {1}", a.span, tolerance.span);
+    ir::Value* gap = e.ir.apply(ir::Code::Abs, {e.ir.apply(ir::Code::Subtract, {left.data, right.data})});
+    ir::Value* is_finite =
+        e.ir.apply(ir::Code::Less, {gap, e.ir.real(std::numeric_limits<double>::infinity())});
+    ir::Value* is_close =
+        e.ir.apply(ir::Code::And, {is_finite, e.ir.apply(ir::Code::LessEqual, {gap, allowed.data})});
+    return plain(e.ir.apply(ir::Code::Or, {e.ir.apply(ir::Code::Equal, {left.data, right.data}), is_close}));
+  });
+}
+
+void add_comparison(Elaborator& e, const ast::Expect& claim, const ast::Binary& comparison,
+                    const Scope& scope, Output& output) {
+  const auto operand = [&](const ast::Expr& expr) { return Operand{evaluate(e, expr, scope), 0, expr.span}; };
+  const Operand left = operand(*comparison.left);
+  const Operand right = operand(*comparison.right);
+  const Elaborator::At at(e, claim.claim->span);
+  Value holds;
+  if (claim.tolerance) {
+    holds = is_near(e, left, right, operand(*claim.tolerance), claim.in_percent);
+  } else {
+    const Saved host_tests_for_nan(e.context.in_user_code, false);
+    const Saved no_note(e.context.library_call, {});
+    holds = apply_binary(e, comparison.op, left, right);
+  }
+  map_fields(e, {holds, left.value, right.value}, [&](const std::vector<Value>& field) {
+    const elaborate::Tensor& each = *field[0].tensor();
+    const elaborate::Tensor& a =
+        field[1].tensor() != nullptr && field[2].tensor() != nullptr ? *field[1].tensor() : each;
+    const elaborate::Tensor& b = &a == &each ? each : *field[2].tensor();
+    output.add(each, {}, false);
+    for (const elaborate::Tensor* side : {&a, &b}) {
+      elaborate::Tensor shown = *broadcast_to(e, *side, each.data->shape).tensor();
+      shown.unit = b.unit && !a.unit_is_declared ? b.unit : a.unit;
+      output.add(shown, {}, shown.kind == Kind::Real);
+    }
+    return Value{};
+  });
+}
+
+}  // namespace
+
+void run_experiment(Elaborator& e, const ast::Statement& experiment) {
+  Output(e, Channel::Role::Experiment, experiment).emit();
+  run_statements(e, experiment.as<ast::Experiment>()->body, in_experiment(Scope(*e.main_file)));
+}
+
+void report(Elaborator& e, const ast::Statement& statement, const Value& value) {
+  const Elaborator::At at(e, statement.name_span);
+  for (const Channel& earlier : std::views::reverse(e.program.channels)) {
+    if (earlier.role == Channel::Role::Experiment) break;
+    if (earlier.role == Channel::Role::Report && earlier.name == statement.name) {
+      e.fail("duplicate-name",
+             fmt::format("`{}` is already reported on line {}", statement.name, earlier.span.line),
+             "give each report its own name; to report in a loop, use a `sweep` and report its fields");
+    }
+  }
+  const ast::Definition& definition = *statement.as<ast::Definition>();
+  Output output(e, Channel::Role::Report, statement);
+  output.add_all(value, {}, definition.type || !definition.binds);
+  if (output.is_empty()) as_tensor(e, value.record() != nullptr ? Value{} : value, "a report");
+  output.emit();
+}
+
+void expect(Elaborator& e, const ast::Statement& statement, const Scope& scope) {
+  const ast::Expect& claim = *statement.as<ast::Expect>();
+  const auto* binary = claim.claim->as<ast::Binary>();
+  const bool compares =
+      binary != nullptr && binary->op >= Operator::Equal && binary->op <= Operator::GreaterEqual;
+  if (claim.tolerance && (!compares || binary->op != Operator::Equal)) {
+    e.fail("syntax", "`within` needs an equality", "write `expect a == b within 5%`");
+  }
+  Output output(e, Channel::Role::Expect, statement);
+  if (compares) {
+    add_comparison(e, claim, *binary, scope, output);
+  } else {
+    const Value holds = evaluate(e, *claim.claim, scope);
+    const Elaborator::At at(e, claim.claim->span);
+    if (kind_of(holds) != "bool") as_condition(e, holds, "what is expected");
+    output.add(*holds.tensor(), {}, false);
+  }
+  output.emit();
+}
+
+}  // namespace bnm::domains

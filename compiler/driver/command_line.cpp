@@ -1,0 +1,105 @@
+#include "compiler/driver/command_line.h"
+
+#include <fmt/format.h>
+
+#include <CLI/CLI.hpp>
+#include <cstdlib>
+
+namespace bnm::driver {
+namespace {
+
+std::optional<std::filesystem::path> path_in(const char* variable) {
+  const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
+  return value != nullptr && *value != '\0' ? std::optional<std::filesystem::path>(value) : std::nullopt;
+}
+
+std::optional<std::filesystem::path> default_cache_folder() {
+  if (auto chosen = path_in("BNM_CACHE_DIR")) return chosen;
+  if (const auto caches = path_in("XDG_CACHE_HOME")) return *caches / "bnm";
+  if (const auto home = path_in("HOME")) return *home / ".cache" / "bnm";
+  return std::nullopt;
+}
+
+// The build links share/bnm/stdlib, beside bin/, to the source tree's.
+std::filesystem::path default_stdlib_folder() {
+  std::error_code ignored;
+  const std::filesystem::path prefix =
+      std::filesystem::canonical("/proc/self/exe", ignored).parent_path().parent_path();
+  return path_in("BNM_STDLIB").value_or(prefix / "share" / "bnm" / "stdlib");
+}
+
+void add_bindings(CLI::App& app, const std::string& flag, const std::string& form, const std::string& help,
+                  std::map<std::string, std::string>& bindings) {
+  const auto bind = [&bindings, flag, form](const std::string& binding) {
+    const std::size_t sign = binding.find('=');
+    if (sign == std::string::npos)
+      throw CLI::ValidationError(flag, fmt::format("`{}` is not of the form {}", binding, form));
+    bindings[CLI::detail::trim_copy(binding.substr(0, sign))] =
+        CLI::detail::trim_copy(binding.substr(sign + 1));
+  };
+  app.add_option_function<std::string>(flag, bind, help)->type_name(form)->trigger_on_parse();
+}
+
+void add_program_options(CLI::App& app, Options& options) {
+  app.add_option("FILE", options.file, "The program")->required();
+  app.add_option("EXPERIMENT", options.settings.experiments, "The experiments; all by default");
+  add_bindings(app, "--set", "NAME=VALUE", "Give a param another value, as in \"gain=30 Hz\"",
+               options.settings.params);
+  add_bindings(app, "--data", "NAME=PATH", "Read a data line from this file", options.settings.data);
+  app.add_option("--cpu", options.cpu, "Compile for this CPU, such as x86-64-v3")->type_name("NAME");
+  app.add_flag("--scalar", options.scalar, "Use one SIMD lane");
+  app.add_flag("!--no-optimize", options.optimize, "Skip the passes that only make the code faster");
+  app.add_flag("--verify", options.verify, "Verify the IR after each pass");
+}
+
+}  // namespace
+
+std::variant<Command, Status> parse_command_line(std::vector<std::string> words) {
+  Command command;
+  Options& options = command.options;
+  options.stdlib_folder = default_stdlib_folder();
+  bool uses_cache = true;
+
+  CLI::App app("Compiles and runs BNM programs. `bnmc FILE` is `bnmc run FILE`.", "bnmc");
+  app.set_version_flag("--version", "bnmc " BNM_VERSION);
+  app.require_subcommand(1);
+  CLI::App* run = app.add_subcommand("run", "Run a program's experiments");
+  CLI::App* check = app.add_subcommand("check", "Parse and check a program, and run nothing");
+  CLI::App* emit = app.add_subcommand("emit", "Show a stage of the compiler");
+  for (CLI::App* each : {run, check, emit}) add_program_options(*each, options);
+  constexpr int kMostThreads = 4096;
+  run->add_option("--seed", options.settings.seed, "The seed of every draw")
+      ->capture_default_str()
+      ->check(CLI::NonNegativeNumber.description(""));
+  run->add_option("--threads", options.threads, "All cores by default; results do not depend on it")
+      ->check(CLI::Range(1, kMostThreads));
+  run->add_option("--out", command.out_folder, "Write results.json in this folder")->type_name("DIR");
+  run->add_flag("--json", command.json, "Print the results as one JSON object");
+  run->add_flag("!--no-cache", uses_cache, "Neither read nor write the cache of machine code");
+  CLI::Option_group* stage = emit->add_option_group("stage");
+  stage->add_flag_callback("--ir", [&] { command.stage = Stage::Ir; }, "BNM's IR, after all passes");
+  stage->add_flag_callback("--llvm", [&] { command.stage = Stage::Llvm; }, "LLVM IR");
+  stage->add_flag_callback("--asm", [&] { command.stage = Stage::Assembly; }, "Assembly");
+  stage->require_option(1);
+
+  const std::set<std::string> not_files{"run", "check", "emit", "-h", "--help", "--version"};
+  if (!words.empty() && !not_files.contains(words[0])) words.insert(words.begin(), "run");
+  std::ranges::reverse(words);
+  try {
+    app.parse(words);
+  } catch (const CLI::Success& done) {
+    app.exit(done);
+    return Status::Success;
+  } catch (const CLI::ParseError& error) {
+    fmt::print(stderr, "{}",
+               render({"command-line", {}, error.what(), "see `bnmc --help` and `bnmc run --help`"}));
+    return Status::BadProgram;
+  }
+  if (check->parsed()) command.verb = Command::Verb::Check;
+  if (emit->parsed()) command.verb = Command::Verb::Emit;
+  options.settings.needs_all_data = check->parsed();
+  if (uses_cache) options.cache_folder = default_cache_folder();
+  return command;
+}
+
+}  // namespace bnm::driver

@@ -1,0 +1,21 @@
+#pragma once
+
+#include "compiler/driver/session.h"
+
+namespace bnm::driver {
+
+enum class Status : std::uint8_t { Success, ExpectFailed, BadProgram, RunFailed };
+
+struct Command {
+  enum class Verb : std::uint8_t { Run, Check, Emit };
+  Verb verb = Verb::Run;
+  Options options;
+  Stage stage = Stage::Ir;
+  bool json = false;
+  std::filesystem::path out_folder;
+};
+
+// The command, or the exit status once help or a mistake has been printed.
+std::variant<Command, Status> parse_command_line(std::vector<std::string> words);
+
+}  // namespace bnm::driver

@@ -1,0 +1,210 @@
+#include "compiler/driver/results.h"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+
+#include "compiler/support/overloaded.h"
+
+namespace bnm::driver {
+namespace {
+
+using elaborate::Channel;
+using elaborate::Kind;
+using elaborate::Program;
+
+constexpr int kMessageDigits = 6;
+
+// Of the numbers in this unit that stand for this SI value, the one that was likely written: 30 deg,
+// not 29.999999999999996.
+double in_unit(double si, long double scale) {
+  if (scale == 1) return si;
+  const auto plain = static_cast<double>(si / scale);
+  const double tidy = std::strtod(fmt::format("{:.15g}", plain).c_str(), nullptr);
+  return static_cast<double>(tidy * scale) == si ? tidy : plain;
+}
+
+Column copy_column(const Program& program, const elaborate::Column& layout, const runtime::Operand& value) {
+  Column column{layout, {value.shape, value.shape + layout.rank}, {}, &program};
+  const std::int64_t count =
+      std::reduce(column.shape.begin(), column.shape.end(), std::int64_t{1}, std::multiplies{});
+  if (layout.kind == Kind::Bool) {
+    const auto* first = static_cast<const std::uint8_t*>(value.data);
+    column.bits.assign(first, first + count);
+  } else {
+    const auto* first = static_cast<const std::int64_t*>(value.data);
+    column.bits.assign(first, first + count);
+  }
+  return column;
+}
+
+// " at [1, 2]", or nothing for a scalar.
+std::string place_of(const Column& column, std::size_t position) {
+  std::vector<std::int64_t> indices(column.shape.size());
+  for (std::size_t axis = indices.size(); axis-- > 0; position /= column.shape[axis]) {
+    indices[axis] = static_cast<std::int64_t>(position) % column.shape[axis];
+  }
+  return indices.empty() ? "" : fmt::format(" at [{}]", fmt::join(indices, ", "));
+}
+
+// Warns of missing values, with their first few reasons. A NaN with no reason stops the run.
+void inspect(const Column& column, const Channel& channel, std::string_view subject, Results& results) {
+  if (column.layout.kind == Kind::Bool) return;
+  const ir::Scalar scalar = storage_of(column.layout.kind);
+  std::map<std::int64_t, std::pair<std::size_t, std::size_t>> first_and_count;
+  for (std::size_t k = 0; k < column.bits.size(); ++k) {
+    const std::int64_t bits = column.bits[k];
+    if (scalar == ir::Scalar::Real ? !std::isnan(std::bit_cast<double>(bits))
+                                   : bits >= elaborate::Missing::kLowestPresentInt)
+      continue;
+    const std::optional<elaborate::Missing> missing = elaborate::Missing::decode(scalar, bits);
+    if (missing && missing->origin < std::ssize(column.program->origins)) {
+      ++first_and_count.try_emplace(missing->origin, k, 0).first->second.second;
+    } else if (scalar == ir::Scalar::Real) {
+      results.failure = {"not-a-number", channel.span,
+                         fmt::format("{} is not a number{}", subject, place_of(column, k)),
+                         "NaN comes from 0 / 0, inf - inf, 0 * inf, or the root or log of a negative number"};
+      return;
+    }
+  }
+  for (const auto& [origin, found] : first_and_count) {
+    const auto [first, count] = found;
+    results.warnings.push_back(
+        {.code = "undefined",
+         .span = channel.span,
+         .message = fmt::format("{} is undefined{}{}: {}", subject, place_of(column, first),
+                                count > 1 ? fmt::format(" and {} more", count - 1) : "",
+                                column.program->explain_missing(scalar, column.bits[first]).value_or("")),
+         .severity = "warning"});
+  }
+}
+
+// The columns are one bool array, or for each field of a comparison that and its two sides.
+Expectation judge(const Channel& channel, const std::vector<Column>& columns) {
+  for (std::size_t k = 0; k < columns.size(); k += 3) {
+    const Column& holds = columns[k];
+    const auto failed = std::ranges::find(holds.bits, 0);
+    if (failed == holds.bits.end()) continue;
+    const auto position = static_cast<std::size_t>(failed - holds.bits.begin());
+    const auto side = [&](std::size_t which) {
+      return with_unit(format_cell(columns[k + which].cell(position), kMessageDigits),
+                       columns[k + which].layout.unit.text);
+    };
+    std::string detail =
+        columns.size() > 1 ? fmt::format("got {} against {}", side(1), side(2)) : "it is false";
+    detail += place_of(holds, position);
+    if (!holds.shape.empty())
+      detail += fmt::format("; {} of {} elements fail", std::ranges::count(holds.bits, 0), holds.bits.size());
+    return {channel.span, false, detail};
+  }
+  return {channel.span, true};
+}
+
+std::string show(const Program& program, const ir::Site::Shown& type, std::int64_t bits) {
+  if (type.scalar != ir::Scalar::Bool && program.explain_missing(type.scalar, bits)) return "a missing value";
+  const Kind kind = type.is_string ? Kind::String : static_cast<Kind>(type.scalar);
+  if (kind == Kind::Real && std::isnan(std::bit_cast<double>(bits))) return "NaN";
+  const Column column{
+      {.kind = kind, .unit = {.scale = type.scale}}, {}, {kind == Kind::Bool ? bits & 1 : bits}, &program};
+  return with_unit(format_cell(column.cell(0), kMessageDigits), type.unit);
+}
+
+}  // namespace
+
+Cell Column::cell(std::size_t position) const {
+  const std::int64_t raw = bits[position];
+  switch (layout.kind) {
+    case Kind::Bool:
+      return raw != 0;
+    case Kind::Real: {
+      const auto real = std::bit_cast<double>(raw);
+      return std::isnan(real) ? Cell{} : in_unit(real, layout.unit.scale);
+    }
+    case Kind::Int:
+      return program->explain_missing(ir::Scalar::Int, raw) ? Cell{} : raw;
+    case Kind::String:
+      return raw < 0 ? Cell{} : std::string_view(program->strings[raw]);
+  }
+  return {};
+}
+
+bool Results::all_passed() const {
+  return std::ranges::all_of(experiments, [](const Experiment& experiment) {
+    return std::ranges::all_of(experiment.entries, [](const auto& entry) {
+      const auto* expectation = std::get_if<Expectation>(&entry);
+      return expectation == nullptr || expectation->passed;
+    });
+  });
+}
+
+void record(const Program& program, const Channel& channel, std::span<const runtime::Operand> values,
+            Results& results) {
+  if (results.failure) return;
+  if (channel.role == Channel::Role::Experiment) {
+    results.experiments.push_back({channel.name});
+    return;
+  }
+  const bool is_report = channel.role == Channel::Role::Report;
+  std::vector<Column> columns;
+  for (std::size_t k = 0; k < values.size() && !results.failure; ++k) {
+    std::vector<std::string> path = channel.columns[k].path;
+    path.insert(path.begin(), channel.name);
+    inspect(columns.emplace_back(copy_column(program, channel.columns[k], values[k])), channel,
+            is_report ? fmt::format("`{}`", fmt::join(path, ".")) : "a side of this comparison", results);
+  }
+  if (results.failure) return;
+  auto& entries = results.experiments.back().entries;
+  if (is_report) {
+    entries.emplace_back(Report{channel.name, std::move(columns)});
+  } else {
+    entries.emplace_back(judge(channel, columns));
+  }
+}
+
+Diagnostic explain(const Program& program, const runtime::Failure& failure) {
+  const ir::Site& site = program.module.sites.at(failure.site);
+  if (failure.kind == runtime::Failure::Kind::Memory) {
+    return {"memory", site.diagnostic.span,
+            fmt::format("this needs {:.3g} GB of memory, which is more than there is",
+                        std::bit_cast<double>(failure.shown.at(0)) / 1e9),
+            "make it smaller, or report a sum or a mean of it, which is never stored"};
+  }
+  Diagnostic diagnostic = site.diagnostic;
+  std::size_t gap = 0;
+  std::optional<std::string> missing;
+  for (std::size_t k = 0; k < site.shown.size() && k < failure.shown.size(); ++k) {
+    if (!missing && site.shown[k].scalar != ir::Scalar::Bool)
+      missing = program.explain_missing(site.shown[k].scalar, failure.shown[k]);
+    gap = diagnostic.message.find("{}", gap);
+    if (gap == std::string::npos) break;
+    const std::string text = show(program, site.shown[k], failure.shown[k]);
+    diagnostic.message.replace(gap, 2, text);
+    gap += text.size();
+  }
+  if (missing) {
+    diagnostic.code = "missing-value";
+    diagnostic.message += ": " + *missing;
+    diagnostic.hint = "select the elements that have values with `x[present(x)]`";
+  }
+  return diagnostic;
+}
+
+std::string format_cell(const Cell& cell, int digits) {
+  return std::visit(Overloaded{[](std::monostate) { return std::string("undefined"); },
+                               [&](double real) {
+                                 return digits > 0 ? fmt::format("{:.{}g}", real, digits)
+                                                   : fmt::format("{}", real);
+                               },
+                               [](const auto& other) { return fmt::format("{}", other); }},
+                    cell);
+}
+
+std::string with_unit(std::string number, const std::string& unit) {
+  return unit.empty() ? std::move(number) : number + " " + unit;
+}
+
+}  // namespace bnm::driver

@@ -1,0 +1,58 @@
+// What a run has found, in the units in which it is shown.
+#pragma once
+
+#include "compiler/elaborate/program.h"
+#include "runtime/run.h"
+
+namespace bnm::driver {
+
+// One element. The first alternative is a missing value.
+using Cell = std::variant<std::monostate, bool, std::int64_t, double, std::string_view>;
+
+struct Column {
+  elaborate::Column layout;
+  std::vector<std::int64_t> shape;
+  std::vector<std::int64_t> bits;  // Row-major, as the program holds them.
+  const elaborate::Program* program;
+
+  [[nodiscard]] Cell cell(std::size_t position) const;
+};
+
+struct Report {
+  std::string name;
+  std::vector<Column> columns;
+};
+
+struct Expectation {
+  Span span;
+  bool passed;
+  std::string detail;  // Why it failed.
+};
+
+struct Experiment {
+  std::string name;
+  std::vector<std::variant<Report, Expectation>> entries;
+};
+
+struct Results {
+  std::uint64_t seed = 1;
+  double compile_seconds = 0;
+  double run_seconds = 0;
+  std::vector<Experiment> experiments;
+  std::vector<Diagnostic> warnings;
+  std::optional<Diagnostic> failure;  // What stopped the run. The experiments hold what came before it.
+
+  [[nodiscard]] bool all_passed() const;
+};
+
+// Adds one output of the program.
+void record(const elaborate::Program& program, const elaborate::Channel& channel,
+            std::span<const runtime::Operand> values, Results& results);
+
+Diagnostic explain(const elaborate::Program& program, const runtime::Failure& failure);
+
+// `digits` significant digits, or all that tell the number from its neighbours if 0.
+std::string format_cell(const Cell& cell, int digits);
+std::string with_unit(std::string number, const std::string& unit);
+
+}  // namespace bnm::driver

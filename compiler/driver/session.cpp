@@ -1,0 +1,76 @@
+#include "compiler/driver/session.h"
+
+#include <fmt/format.h>
+
+#include <chrono>
+
+#include "compiler/domains/elaborate_program.h"
+#include "compiler/ir/print.h"
+#include "compiler/passes/pipeline.h"
+
+namespace bnm::driver {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+double seconds_since(Clock::time_point start) {
+  return std::chrono::duration<double>(Clock::now() - start).count();
+}
+
+}  // namespace
+
+Session::Session(Options options) : options_(std::move(options)) {}
+
+void Session::check() {
+  elaborate::Library& library = library_.emplace(options_.stdlib_folder);
+  domains::elaborate_program(library, library.load(options_.file), options_.settings, program_);
+}
+
+codegen::Target Session::lower() {
+  codegen::Target target = codegen::find_target(options_.cpu);
+  check();
+  passes::lower(program_.module,
+                {options_.scalar ? 1 : target.vector_width, options_.optimize, options_.verify});
+  return target;
+}
+
+std::string Session::emit(Stage stage) {
+  const codegen::Target target = lower();
+  if (stage == Stage::Ir) return ir::print(program_.module);
+  return stage == Stage::Llvm ? codegen::emit_llvm(program_.module, target)
+                              : codegen::emit_assembly(program_.module, target);
+}
+
+Results Session::run() {
+  const Clock::time_point start = Clock::now();
+  const codegen::Target target = lower();
+  if (!target.runs_here) {
+    throw CompileError("command-line", {},
+                       fmt::format("this machine cannot run code for the CPU `{}`", options_.cpu),
+                       "leave out `--cpu`, or look at the code with `bnmc emit --asm`");
+  }
+  const codegen::Executable executable = codegen::compile(program_.module, target, options_.cache_folder);
+  Results results{.seed = options_.settings.seed,
+                  .compile_seconds = seconds_since(start) - program_.data_seconds};
+
+  std::vector<const void*> inputs;
+  inputs.reserve(program_.inputs.size());
+  for (const elaborate::InputData& input : program_.inputs) {
+    inputs.push_back(std::visit([](const auto& values) -> const void* { return values.data(); }, input));
+  }
+  const auto output = [&](std::int64_t channel, std::span<const runtime::Operand> values) {
+    try {
+      record(program_, program_.channels[channel], values, results);
+    } catch (const std::bad_alloc&) {
+      results.failure = {"memory", program_.channels[channel].span, "this is too large to keep in memory",
+                         "report a part or a summary of it"};
+    }
+  };
+  const std::optional<runtime::Failure> failure =
+      runtime::run(executable.entry, {inputs, output, options_.threads});
+  if (failure && !results.failure) results.failure = explain(program_, *failure);
+  results.run_seconds = seconds_since(start) - results.compile_seconds;
+  return results;
+}
+
+}  // namespace bnm::driver

@@ -1,0 +1,173 @@
+#include "compiler/elaborate/data.h"
+
+#include <bit>
+#include <chrono>
+
+#include "compiler/elaborate/annotations.h"
+#include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/expressions.h"
+#include "compiler/elaborate/globals.h"
+#include "compiler/elaborate/operators.h"
+#include "runtime/io/data.h"
+
+namespace bnm::elaborate {
+namespace {
+
+struct Wanted {
+  std::string name;
+  ElementType element;
+  std::vector<const ast::Expr*> sizes;
+};
+
+Wanted want(Elaborator& e, const std::string& name, const ast::Type& type,
+            const std::vector<ast::ExprPtr>& leading) {
+  if (!type.fields.empty())
+    e.fail("type-mismatch", "a `data` type cannot nest records", "name each column directly");
+  Wanted wanted{name, element_type(type)};
+  for (const auto* sizes : {&leading, &type.sizes}) {
+    for (const ast::ExprPtr& size : *sizes) wanted.sizes.push_back(size.get());
+  }
+  return wanted;
+}
+
+class Loader {
+ public:
+  Loader(Elaborator& e, std::filesystem::path path, Scope& scope)
+      : e_(e), path_(std::move(path)), scope_(scope) {}
+
+  Value load(const std::string& name, const ast::Type& type) {
+    std::vector<Wanted> wanted;
+    for (const ast::Type::Field& field : type.fields)
+      wanted.push_back(want(e_, field.name, field.type, type.sizes));
+    if (type.fields.empty()) wanted.push_back(want(e_, name, type, {}));
+    std::vector<io::Field> fields = read(wanted, !type.fields.empty());
+    Record record;
+    for (std::size_t k = 0; k < wanted.size(); ++k)
+      record.set(wanted[k].name, as_input(wanted[k], std::move(fields[k])));
+    return type.fields.empty() ? record.fields[0].value : record;
+  }
+
+ private:
+  std::vector<io::Field> read(const std::vector<Wanted>& wanted, bool is_record) {
+    constexpr std::array kElements{io::Element::Bool, io::Element::Int, io::Element::Real,
+                                   io::Element::String};
+    io::DataRequest request{path_, is_record};
+    for (const Wanted& field : wanted) {
+      request.fields.push_back({field.name, kElements[static_cast<std::size_t>(field.element.kind)],
+                                static_cast<int>(field.sizes.size())});
+    }
+    try {
+      return io::read_data(request);
+    } catch (const io::DataError& error) {
+      e_.fail(kDataError, error.what(), error.hint);
+    }
+  }
+
+  ir::Value* bind_size(const Wanted& wanted, std::size_t axis, std::int64_t actual) {
+    const ast::Expr& written = *wanted.sizes[axis];
+    const auto* name = written.as<ast::Name>();
+    const std::optional<Global> global =
+        name != nullptr ? Library::find_own(*scope_.file, name->name) : std::nullopt;
+    const bool is_new = global && is_in_progress(e_, *global) && !scope_.find(name->name);
+    ir::Value* declared = is_new ? nullptr : as_int(e_, evaluate(e_, written, scope_), "a size");
+    const auto loaded = e_.data_sizes.find(declared);
+    const std::optional<std::int64_t> known = is_new                          ? std::nullopt
+                                              : loaded != e_.data_sizes.end() ? loaded->second
+                                                                              : ir::constant_int(declared);
+    const std::string fault = fmt::format("{}: `{}` has {{}} elements along axis {}, but `{}` is {{}}", "{}",
+                                          wanted.name, axis, written.span.text());
+    constexpr std::string_view kHint = "check the file, or give this size another name";
+    const Elaborator::At at(e_, written.span);
+    if (known && *known != actual)
+      e_.fail(kDataError, fmt::format(fmt::runtime(fault), path_.string(), actual, *known),
+              std::string(kHint));
+    if (known) return declared;
+    ir::Value* size = e_.ir.input(e_.add_input(std::vector{actual}), ir::Scalar::Int, {}, true);
+    e_.data_sizes[size] = actual;
+    if (is_new) {
+      scope_ = scope_.with(name->name, plain(size));
+    } else {
+      e_.check(e_.ir.apply(ir::Code::Equal, {size, declared}), kDataError, fault, kHint,
+               {make_string(e_, path_.string()), plain(size), plain(declared)});
+    }
+    return size;
+  }
+
+  Tensor as_input(const Wanted& wanted, io::Field field) {
+    ir::Values shape;
+    for (std::size_t axis = 0; axis < wanted.sizes.size(); ++axis)
+      shape.push_back(bind_size(wanted, axis, field.shape[axis]));
+    const std::shared_ptr<const Unit>& unit = wanted.element.unit;
+    // A bool has no room for a missing value, so it is read as an int.
+    const Kind kind = wanted.element.kind == Kind::Bool ? Kind::Int : wanted.element.kind;
+    const bool has_missing = !field.missing.empty();
+    const std::int64_t origin = has_missing ? e_.add_origin({path_.string(), field.label, field.shape}) : 0;
+    const int slot = e_.add_input({});
+    e_.finishers.emplace_back(
+        [&program = e_.program, slot, origin, unit, field = std::move(field)]() mutable {
+          program.inputs[slot] = encode(program, std::move(field), unit.get(), origin);
+        });
+    const Tensor input{e_.ir.input(slot, storage_of(kind), shape),
+                       kind,
+                       unit ? unit->dimension : Dimension{},
+                       false,
+                       has_missing,
+                       unit,
+                       unit != nullptr};
+    if (wanted.element.kind != Kind::Bool || has_missing) return input;
+    return *apply_binary(e_, ast::Operator::NotEqual, {input}, {plain(e_.ir.integer(0))}).tensor();
+  }
+
+  static InputData encode(Program& program, io::Field field, const Unit* unit, std::int64_t origin) {
+    if (auto* reals = std::get_if<std::vector<double>>(&field.values)) {
+      if (unit != nullptr)
+        std::ranges::transform(*reals, reals->begin(), [&](double x) { return unit->to_si(x); });
+      for (const std::int64_t at : field.missing)
+        (*reals)[at] = std::bit_cast<double>(Missing{origin, at}.encode(ir::Scalar::Real));
+      return std::move(*reals);
+    }
+    std::vector<std::int64_t> ints;
+    if (const auto* strings = std::get_if<std::vector<std::string>>(&field.values)) {
+      for (const std::string& text : *strings) ints.push_back(program.intern(text));
+    } else {
+      ints = std::move(std::get<std::vector<std::int64_t>>(field.values));
+    }
+    for (const std::int64_t at : field.missing) ints[at] = Missing{origin, at}.encode(ir::Scalar::Int);
+    return ints;
+  }
+
+  Elaborator& e_;
+  std::filesystem::path path_;
+  Scope& scope_;
+};
+
+Value load(Elaborator& e, const ast::Statement& statement, const ast::Type& type, std::filesystem::path path,
+           Scope& scope) {
+  const auto start = std::chrono::steady_clock::now();
+  Value value = Loader(e, std::move(path), scope).load(statement.name, type);
+  e.program.data_seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  return value;
+}
+
+}  // namespace
+
+Value evaluate_data(Elaborator& e, const ast::Statement& statement, Scope& scope) {
+  const ast::Definition& definition = *statement.as<ast::Definition>();
+  if (!definition.type) {
+    e.fail("syntax", "a `data` line needs a type, which names what to read",
+           fmt::format("write `data {}: {{rt: ms[N], choice: int[N]}} = ...`", statement.name));
+  }
+  if (const auto given = e.settings.data.find(statement.name); given != e.settings.data.end()) {
+    return load(e, statement, *definition.type, given->second, scope);
+  }
+  const Value value = evaluate(e, *definition.value, scope);
+  const Elaborator::At at(e, definition.value->span);
+  const Tensor* text = value.tensor();
+  if (text == nullptr || text->kind != Kind::String || text->rank() > 0) {
+    return annotate(e, value, *definition.type, scope, statement.name, Fit::Spread);
+  }
+  return load(e, statement, *definition.type,
+              scope.file->source.path.parent_path() / as_constant_string(e, value, "a path"), scope);
+}
+
+}  // namespace bnm::elaborate

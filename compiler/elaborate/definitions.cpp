@@ -1,0 +1,144 @@
+#include "compiler/elaborate/definitions.h"
+
+#include "compiler/elaborate/calls.h"
+#include "compiler/elaborate/comprehensions.h"
+#include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/expressions.h"
+#include "compiler/elaborate/operators.h"
+#include "compiler/syntax/walk.h"
+
+namespace bnm::elaborate {
+namespace {
+
+// `y: real[K] ~ D` draws each element anew.
+Value distribution_in(Elaborator& e, const ast::Definition& definition, const Scope& scope) {
+  Value source = evaluate(e, *definition.value, scope);
+  const Elaborator::At at(e, definition.value->span);
+  if (!method_of(e, source, "draw") && kind_of(source) != "distribution") {
+    e.fail("type-mismatch", fmt::format("`~` needs a distribution, but this is {}", describe(source)),
+           kind_of(source) == "population" ? "give it a stimulus, as in `code(s)`"
+                                           : "write `=` to define a value");
+  }
+  const bool has_shape = definition.type && definition.binders.empty() && kind_of(source) == "distribution";
+  if (std::optional<ir::Values> shape =
+          has_shape ? declared_shape(e, *definition.type, scope) : std::nullopt) {
+    const std::int64_t joint =
+        as_constant_int(e, field_of(e, field_of(e, source, "support"), "rank"), "a support's rank");
+    if (std::ssize(*shape) > joint) {
+      shape->resize(shape->size() - joint);
+      source = broadcast_to(e, source, *shape);
+    }
+  }
+  return source;
+}
+
+[[noreturn]] void refuse_assignment(Elaborator& e, const std::string& name,
+                                    const std::optional<Scope::Found>& found) {
+  if (found && found->is_mutable) {
+    e.fail("not-assignable",
+           fmt::format(
+               "`{}` cannot be assigned from inside a function, a sweep or a block that gives a value", name),
+           "give the new value back, and assign it outside");
+  }
+  e.fail(
+      "not-assignable", fmt::format("`{}` is not a `mut`, so it cannot change", name),
+      fmt::format("declare it as `mut {0} = ...`, or define it by elements: `{0}[i in 0..n] = ...`", name));
+}
+
+Scope assign(Elaborator& e, const std::string& name, const Value& value, const Scope& scope) {
+  const std::optional<Scope::Found> found = scope.find(name);
+  if (!found || !found->is_mutable || found->behind != Scope::Barrier::None)
+    refuse_assignment(e, name, found);
+  const Tensor* before = found->value->tensor();
+  const Tensor* after = value.tensor();
+  if (before == nullptr || after == nullptr) return scope.with(name, value, true);
+  if (!dimensions_agree(*before, *after)) {
+    e.fail("unit-mismatch",
+           fmt::format("`{}` is {}, and cannot become {}", name, before->dimension.description(),
+                       after->dimension.description()),
+           "a `mut` keeps its dimension; use another name");
+  }
+  return scope.with(name, share_dimension(*after, *before), true);
+}
+
+Scope store(Elaborator& e, const ast::Expr& target, const Value& value, const Scope& scope) {
+  if (const auto* name = target.as<ast::Name>()) return assign(e, name->name, value, scope);
+  if (const auto* index = target.as<ast::Index>()) {
+    const Value array = evaluate(e, *index->target, scope);
+    return store(e, *index->target, replace(e, array, evaluate(e, index->subscripts, scope), value), scope);
+  }
+  const auto* member = target.as<ast::Member>();
+  Record record = as_record(e, evaluate(e, *member->target, scope), "what has a field assigned");
+  field_of(e, record, member->name);
+  record.set(member->name, value);
+  return store(e, *member->target, record, scope);
+}
+
+const std::string& root_name(const ast::Expr& target) {
+  if (const auto* index = target.as<ast::Index>()) return root_name(*index->target);
+  if (const auto* member = target.as<ast::Member>()) return root_name(*member->target);
+  return target.as<ast::Name>()->name;
+}
+
+}  // namespace
+
+Value evaluate_definition(Elaborator& e, const ast::Statement& statement, Scope& scope) {
+  const ast::Definition& definition = *statement.as<ast::Definition>();
+  const auto site = at_site(e, statement.site);
+  const ElementRule element = [&e, &definition](const Scope& inner) {
+    if (definition.kind != ast::Definition::Kind::Draw) return evaluate(e, *definition.value, inner);
+    return call_member(e, distribution_in(e, definition, inner), "draw", {});
+  };
+  const bool uses_itself =
+      !definition.binders.empty() && ast::free_names(*definition.value).contains(statement.name);
+  const Value value = define_by_elements(e, statement.name, definition.binders, scope, element, uses_itself);
+  if (!definition.type) return value;
+  const Elaborator::At at(e, definition.value->span);
+  return annotate(e, value, *definition.type, scope, statement.name, Fit::Spread);
+}
+
+Value evaluate_distribution(Elaborator& e, const ast::Statement& statement, const Scope& scope) {
+  const ast::Definition& definition = *statement.as<ast::Definition>();
+  const ElementRule element = [&e, &definition](const Scope& inner) {
+    return distribution_in(e, definition, inner);
+  };
+  return define_by_elements(e, statement.name, definition.binders, scope, element, false);
+}
+
+Scope bind_name(Elaborator& e, const ast::Statement& statement, const Value& value, const Scope& scope) {
+  const std::string& name = statement.name;
+  const auto* definition = statement.as<ast::Definition>();
+  const bool declares_mutable = definition != nullptr && definition->kind == ast::Definition::Kind::Mutable;
+  const bool is_report = definition != nullptr && definition->kind == ast::Definition::Kind::Report;
+  const std::optional<Scope::Found> found = scope.find(name);
+  const bool is_here = found && found->behind == Scope::Barrier::None;
+  const Elaborator::At at(e, statement.name_span);
+  if (found && found->is_mutable && !declares_mutable && (!is_report || is_here)) {
+    return is_report ? scope : assign(e, name, value, scope);
+  }
+  // `report x = x` and `mut x = x` hide an earlier value on purpose.
+  if (is_here && (found->is_mutable || !(declares_mutable || is_report))) {
+    e.fail("duplicate-name", fmt::format("`{}` is already defined", name),
+           found->is_mutable
+               ? "assign it without `mut`"
+               : fmt::format("a name is bound once; to change it, declare it as `mut {} = ...`", name));
+  }
+  return scope.with(name, value, declares_mutable);
+}
+
+Scope run_assignment(Elaborator& e, const ast::Assignment& assignment, const Scope& scope) {
+  const ast::Expr& target = *assignment.target;
+  const std::string& name = root_name(target);
+  if (const std::optional<Scope::Found> found = scope.find(name); !found || !found->is_mutable) {
+    const Elaborator::At at(e, target.span);
+    refuse_assignment(e, name, found);
+  }
+  Value value = evaluate(e, *assignment.value, scope);
+  if (assignment.op) {
+    value = apply_binary(e, *assignment.op, {evaluate(e, target, scope), 0, target.span},
+                         {value, 0, assignment.value->span});
+  }
+  return store(e, target, value, scope);
+}
+
+}  // namespace bnm::elaborate

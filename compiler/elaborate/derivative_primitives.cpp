@@ -1,0 +1,204 @@
+#include <algorithm>
+#include <numeric>
+
+#include "compiler/autodiff/forward.h"
+#include "compiler/elaborate/axes.h"
+#include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/operators.h"
+#include "compiler/elaborate/primitives.h"
+
+namespace bnm::elaborate {
+namespace {
+
+using ir::Code;
+using TensorMap = std::function<Value(const Tensor&)>;
+
+Value map_tensors(Elaborator& e, const Value& value, std::string_view role, const TensorMap& change) {
+  return map_fields(e, {value},
+                    [&](const std::vector<Value>& part) { return change(as_number(e, part[0], role)); });
+}
+
+// A real of a settled dimension: the derivative of a zero need not be zero.
+Tensor as_variable(Elaborator& e, const Tensor& tensor) {
+  Tensor variable = arithmetic_operand(e, tensor, Kind::Real);
+  variable.fits_any_dimension = false;
+  return variable;
+}
+
+// f, specialised once at a point, to be pushed forward along any number of directions.
+class Linearised {
+ public:
+  static constexpr std::string_view kPoint = "the point of a derivative";
+  static constexpr std::string_view kResult = "what is differentiated";
+
+  Linearised(Elaborator& e, const Value& function, const Value& given) : e_(e) {
+    point = map_tensors(e, given, kPoint, [&](const Tensor& x) {
+      const Tensor variable = as_variable(e, x);
+      inputs.push_back(variable.data);
+      return variable;
+    });
+    block_ = e.ir.open(ir::Block::Role::Function, inputs);
+    const ir::Builder::Inside inside(e.ir, block_);
+    const Saved derivatives(e.context.derivatives, e.context.derivatives + 1);
+    std::size_t next = 0;
+    const Value argument = map_tensors(e, point, kPoint, [&](Tensor x) {
+      x.data = block_->parameters[next++];
+      return x;
+    });
+    result = map_tensors(e, call_with(e, function, {argument}), kResult,
+                         [&](const Tensor& y) { return as_variable(e, y); });
+    block_->yields = leaves(result);
+  }
+
+  // The result and its tangent. A null direction is zero.
+  [[nodiscard]] std::pair<Value, Value> along(const ir::Values& directions) const {
+    const Saved site(e_.ir.site);
+    const autodiff::Duals duals = autodiff::push_forward(e_.ir, *block_, {inputs, directions});
+    const Value value = with_leaves(result, duals.values);
+    std::size_t next = 0;
+    const Value tangent = map_tensors(e_, value, kResult, [&](const Tensor& y) {
+      ir::Value* data = duals.tangents[next];
+      next += leaves(y).size();
+      return y.with(data != nullptr ? data : e_.ir.fill(e_.ir.real(0), y.data->shape));
+    });
+    return {value, tangent};
+  }
+
+  [[nodiscard]] Value value() const { return along(ir::Values(inputs.size())).first; }
+
+  // For each tensor of the point, the result's tangents with that tensor's axes first.
+  [[nodiscard]] std::vector<Value> columns() const {
+    std::vector<Value> all;
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      const ir::Values& shape = inputs[k]->shape;
+      all.push_back(tabulate(e_, shape, [&](const ir::Values& chosen) {
+        ir::Values directions(inputs.size());
+        directions[k] =
+            tabulate(e_, shape,
+                     [&](const ir::Values& at) {
+                       ir::Value* is_chosen = e_.ir.apply(
+                           Code::Equal, {flat_position(e_, shape, at), flat_position(e_, shape, chosen)});
+                       return plain(e_.ir.apply(Code::ToReal, {is_chosen}));
+                     })
+                .tensor()
+                ->data;
+        return along(directions).second;
+      }));
+    }
+    return all;
+  }
+
+  // The result's fields, then the point's; the result's axes, then the point's.
+  [[nodiscard]] Value jacobian() const {
+    return map_fields(e_, columns(), [&](const std::vector<Value>& by_input) {
+      std::size_t next = 0;
+      return map_tensors(e_, point, kPoint, [&](const Tensor& x) {
+        const Tensor& column = *by_input[next++].tensor();
+        std::vector<int> order(column.rank());
+        std::iota(order.begin(), order.end(), 0);
+        std::ranges::rotate(order, order.begin() + x.rank());
+        return Tensor{.data = permute_axes(e_, column, order).data,
+                      .dimension = column.dimension / x.dimension};
+      });
+    });
+  }
+
+  Value point;
+  Value result;  // Only its type may be used outside the function.
+  ir::Values inputs;
+
+ private:
+  Elaborator& e_;
+  ir::Block* block_;
+};
+
+Value jvp(const PrimitiveCall& call) {
+  Elaborator& e = call.e;
+  const Linearised linearised(e, call[0], call[1]);
+  ir::Values directions;
+  map_fields(e, {linearised.point, call[2]}, [&](const std::vector<Value>& pair) {
+    const Tensor& x = *pair[0].tensor();
+    const Tensor dx =
+        in_common(e, x, arithmetic_operand(e, pair[1], Kind::Real), "move {0} along {1}").second;
+    directions.push_back(broadcast_to(e, dx, x.data->shape).tensor()->data);
+    return Value{};
+  });
+  const auto [value, tangent] = linearised.along(directions);
+  return Record{{{"value", value}, {"tangent", tangent}}};
+}
+
+// A function of x that also hands f any further arguments, as constants.
+Primitive derivative_of(const std::function<Value(Elaborator&, const Linearised&)>& take) {
+  return {"f", [=](const PrimitiveCall& given) {
+            return make_function(
+                given.e, "", [take, function = given[0]](Elaborator& e, const Arguments& arguments) {
+                  if (arguments.empty())
+                    e.fail("arguments", "a derivative needs a point", "write `grad(f)(x)`");
+                  const Value of_first = make_function(e, "", [&](Elaborator& inner, const Arguments& x) {
+                    Arguments all = arguments;
+                    all[0].value = x[0].value;
+                    return call(inner, function, all);
+                  });
+                  return take(e, Linearised(e, of_first, arguments[0].value));
+                });
+          }};
+}
+
+Value gradient(Elaborator& e, const Linearised& linearised) {
+  if (linearised.result.tensor() == nullptr || linearised.result.tensor()->rank() > 0) {
+    e.fail("shape-mismatch",
+           fmt::format("`grad` needs a function that gives one number, but this gives {}",
+                       describe(linearised.result)),
+           "use `jacobian`, or `sum` the result");
+  }
+  return linearised.jacobian();
+}
+
+ir::Block* make_rule(Elaborator& e, const Value& rule, const Tensor& x, const Tensor& y) {
+  ir::Block* block = e.ir.open(ir::Block::Role::Function, {x.data, y.data});
+  const ir::Builder::Inside inside(e.ir, block);
+  const Saved derivatives(e.context.derivatives, e.context.derivatives - 1);
+  std::vector<Value> arguments{as_variable(e, x.with(block->parameters[0]))};
+  if (const ast::Function* syntax = syntax_of(rule); syntax != nullptr && syntax->parameters.size() > 1) {
+    arguments.emplace_back(y.with(block->parameters[1]));
+  }
+  const Tensor dy = arithmetic_operand(e, call_with(e, rule, arguments), Kind::Real);
+  in_common(e, y, dy, "declare that a change in {0} is {1}");
+  block->yields = {broadcast_to(e, dy, y.data->shape).tensor()->data};
+  return block;
+}
+
+Value with_derivative(const PrimitiveCall& call) {
+  Elaborator& e = call.e;
+  if (call.rest.size() % 2 != 0) {
+    e.fail("arguments", "`with_derivative` needs a rule for each argument",
+           "write `with_derivative(y, x, dx => slope * dx)`");
+  }
+  Tensor y = to_kind(e, as_number(e, call[0], call.role(0)), Kind::Real);
+  if (e.context.derivatives == 0) return y;
+  ir::Values inputs;
+  std::vector<ir::Block*> rules;
+  for (std::size_t k = 0; k < call.rest.size(); k += 2) {
+    const Tensor& x = as_number(e, call.rest[k].value, "an argument with a declared derivative");
+    if (x.kind != Kind::Real || x.data->is(Code::Constant)) continue;
+    inputs.push_back(x.data);
+    rules.push_back(make_rule(e, call.rest[k + 1].value, x, y));
+  }
+  y.data = e.ir.derivative(y.data, inputs, std::move(rules));
+  return y;
+}
+
+}  // namespace
+
+void add_derivative_primitives(Primitives& table) {
+  table["jvp"] = {"f, x, dx", jvp};
+  table["with_derivative"] = {"y, ...", with_derivative};
+  table["grad"] = derivative_of(gradient);
+  table["jacobian"] =
+      derivative_of([](Elaborator&, const Linearised& linearised) { return linearised.jacobian(); });
+  table["value_grad"] = derivative_of([](Elaborator& e, const Linearised& linearised) {
+    return Record{{{"value", linearised.value()}, {"grad", gradient(e, linearised)}}};
+  });
+}
+
+}  // namespace bnm::elaborate

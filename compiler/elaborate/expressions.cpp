@@ -1,0 +1,213 @@
+#include "compiler/elaborate/expressions.h"
+
+#include "compiler/elaborate/calls.h"
+#include "compiler/elaborate/comprehensions.h"
+#include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/globals.h"
+#include "compiler/elaborate/operators.h"
+#include "compiler/elaborate/primitives.h"
+#include "compiler/elaborate/statements.h"
+#include "compiler/elaborate/sweep.h"
+#include "compiler/support/hash.h"
+
+namespace bnm::elaborate {
+namespace {
+
+using ast::Operator;
+
+// The quantity that ends an expression, as `10 mV` ends `2 * 10 mV`.
+const ast::Expr* trailing_quantity(const ast::Expr& expr) {
+  const auto ends_here = [&](const ast::Expr& part) {
+    return part.span.column + part.span.length == expr.span.column + expr.span.length;
+  };
+  if (const auto* binary = expr.as<ast::Binary>())
+    return ends_here(*binary->right) ? trailing_quantity(*binary->right) : nullptr;
+  if (const auto* unary = expr.as<ast::Unary>())
+    return ends_here(*unary->operand) ? trailing_quantity(*unary->operand) : nullptr;
+  const auto* number = expr.as<ast::Number>();
+  return number != nullptr && number->unit && !expr.span.text().ends_with(')') ? &expr : nullptr;
+}
+
+class Evaluator {
+ public:
+  Evaluator(Elaborator& e, const ast::Expr& expr, const Scope& scope) : e_(e), expr_(expr), scope_(scope) {}
+
+  Value operator()(const ast::Number& number) const {
+    const auto* whole = std::get_if<std::int64_t>(&number.value);
+    const double real = whole != nullptr ? static_cast<double>(*whole) : std::get<double>(number.value);
+    if (number.unit) {
+      const auto unit = std::make_shared<Unit>(resolve_unit(*number.unit));
+      return Tensor{.data = e_.ir.real(unit->to_si(real)), .dimension = unit->dimension, .unit = unit};
+    }
+    Tensor result = plain(whole != nullptr ? e_.ir.integer(*whole) : e_.ir.real(real));
+    result.fits_any_dimension = real == 0;
+    return result;
+  }
+
+  Value operator()(const ast::Text& text) const { return make_string(e_, text.value); }
+  Value operator()(const ast::Truth& truth) const { return plain(e_.ir.boolean(truth.value)); }
+  Value operator()(const ast::Name& name) const { return look_up(e_, name.name, scope_); }
+  Value operator()(const ast::Unary& unary) const {
+    return apply_unary(e_, unary.op, operand(*unary.operand));
+  }
+
+  Value operator()(const ast::Binary& binary) const {
+    if (binary.op == Operator::Multiply || binary.op == Operator::Divide) refuse_loose_unit(binary);
+    const Operand left = operand(*binary.left);
+    const Tensor* first = left.value.tensor();
+    if ((binary.op == Operator::And || binary.op == Operator::Or) && first != nullptr && first->rank() == 0) {
+      return short_circuit(binary, left);
+    }
+    return apply_binary(e_, binary.op, left, operand(*binary.right));
+  }
+
+  Value operator()(const ast::Array& array) const {
+    std::vector<Value> elements;
+    elements.reserve(array.elements.size());
+    for (const ast::ExprPtr& element : array.elements) elements.push_back(value(*element));
+    return stack(e_, elements);
+  }
+
+  Value operator()(const ast::Comprehension& comprehension) const {
+    const auto site = at_site(e_, expr_.site);
+    return evaluate_comprehension(e_, comprehension, scope_);
+  }
+
+  Value operator()(const ast::Sweep& sweep) const {
+    const auto site = at_site(e_, expr_.site);
+    return evaluate_sweep(e_, sweep, scope_);
+  }
+
+  Value operator()(const ast::Record& record) const {
+    Record result;
+    for (const ast::Named& field : record.fields) result.fields.push_back({field.name, value(*field.value)});
+    return result;
+  }
+
+  Value operator()(const ast::Call& node) const {
+    const auto* name = node.callee->as<ast::Name>();
+    if (name != nullptr && !scope_.find(name->name, is_callable) &&
+        !Library::find_own(*scope_.file, name->name)) {
+      if (std::optional<Value> result = evaluate_special_form(e_, name->name, node, scope_)) return *result;
+    }
+    Arguments arguments;
+    for (const ast::Named& argument : node.arguments)
+      arguments.push_back({value(*argument.value), argument.name, argument.span});
+    if (const auto* member = node.callee->as<ast::Member>()) {
+      const Value target = value(*member->target);
+      const auto site = at_site(e_, expr_.site);
+      return call_member(e_, target, member->name, arguments);
+    }
+    const Value computed = name == nullptr ? value(*node.callee) : Value{};
+    const auto site = at_site(e_, expr_.site);
+    if (name == nullptr) return call(e_, computed, arguments);
+    if (std::optional<Value> result = dispatch(e_, name->name, arguments)) return *result;
+    return call(e_, function_named(*node.callee, name->name, arguments), arguments);
+  }
+
+  Value operator()(const ast::Index& index) const {
+    const Value target = value(*index.target);
+    return select_defined(e_, target, evaluate(e_, index.subscripts, scope_));
+  }
+
+  Value operator()(const ast::Member& member) const {
+    const Value target = value(*member.target);
+    const Elaborator::At at(e_, member.name_span);
+    return field_of(e_, target, member.name);
+  }
+
+  Value operator()(const ast::If& choice) const {
+    if (!choice.otherwise)
+      e_.fail("syntax", "an `if` that gives a value needs an `else`", "add `else { ... }`");
+    const Operand condition = operand(*choice.condition);
+    if (shape_of(condition.value).empty()) {
+      const auto arm = [&](const ast::Expr& body) {
+        return [&e = e_, &body, scope = scope_] { return evaluate(e, body, scope); };
+      };
+      return choose(e_, condition_at(condition), arm(*choice.then), arm(*choice.otherwise));
+    }
+    return elementwise(e_, {condition, operand(*choice.then), operand(*choice.otherwise)},
+                       [&](const std::vector<Value>& parts) {
+                         return branch(
+                             e_, condition_at({parts[0], 0, condition.span}), [&] { return parts[1]; },
+                             [&] { return parts[2]; }, "the two branches");
+                       });
+  }
+
+  Value operator()(const ast::Block& block) const { return run_value_block(e_, block.statements, scope_); }
+  Value operator()(const ast::Function& function) const { return make_closure(e_, function, scope_); }
+
+ private:
+  [[nodiscard]] Value value(const ast::Expr& part) const { return evaluate(e_, part, scope_); }
+  [[nodiscard]] Operand operand(const ast::Expr& part) const { return {value(part), 0, part.span}; }
+
+  [[nodiscard]] ir::Value* condition_at(const Operand& condition) const {
+    const Elaborator::At at(e_, condition.span);
+    return as_condition(e_, condition.value, "a condition");
+  }
+
+  [[nodiscard]] Value function_named(const ast::Expr& callee, const std::string& name,
+                                     const Arguments& arguments) const {
+    const Elaborator::At at(e_, callee.span);
+    return look_up_function(e_, name, scope_, arguments);
+  }
+
+  [[nodiscard]] Value short_circuit(const ast::Binary& binary, const Operand& left) const {
+    const Thunk decided = [&] { return left.value; };
+    const Thunk open = [&] {
+      const Tensor neutral = plain(e_.ir.boolean(binary.op == Operator::And));
+      return apply_binary(e_, binary.op, {neutral}, operand(*binary.right));
+    };
+    const bool is_and = binary.op == Operator::And;
+    return branch(e_, condition_at(left), is_and ? open : decided, is_and ? decided : open,
+                  "the sides of `and` and `or`");
+  }
+
+  // In `10 mV/ms`, `ms` would be read as a variable.
+  void refuse_loose_unit(const ast::Binary& binary) const {
+    const auto* raised = binary.right->as<ast::Binary>();
+    const ast::Expr& after =
+        raised != nullptr && raised->op == Operator::Power ? *raised->left : *binary.right;
+    const auto* name = after.as<ast::Name>();
+    if (name == nullptr || !find_unit(name->name) || after.span.column != binary.right->span.column) return;
+    const ast::Expr* quantity = trailing_quantity(*binary.left);
+    if (quantity == nullptr) return;
+    const bool is_tight = quantity->span.column + quantity->span.length + 1 == after.span.column;
+    if (!is_tight && (scope_.find(name->name) || Library::find_own(*scope_.file, name->name))) return;
+    const std::string& unit = quantity->as<ast::Number>()->unit->text;
+    const std::string written = quantity->span.text();
+    e_.fail("unit-parentheses", fmt::format("`{}` is not read as a unit here", name->name),
+            fmt::format("put a compound unit in parentheses, as in `{}({}{}{})`; put spaces around the "
+                        "operator for a variable",
+                        written.substr(0, written.size() - unit.size()), unit,
+                        binary.op == Operator::Divide ? '/' : '*', binary.right->span.text()));
+  }
+
+  Elaborator& e_;
+  const ast::Expr& expr_;
+  const Scope& scope_;
+};
+
+}  // namespace
+
+Saved<std::uint64_t> at_site(Elaborator& e, std::uint64_t site) {
+  return {e.context.stream.path, mix(e.context.stream.path ^ site, 1)};
+}
+
+Value evaluate(Elaborator& e, const ast::Expr& expr, const Scope& scope) {
+  const Evaluator evaluator(e, expr, scope);
+  if (const auto* number = expr.as<ast::Number>()) return evaluator(*number);
+  const Elaborator::At at(e, expr.span);
+  return std::visit(evaluator, expr.node);
+}
+
+Subscripts evaluate(Elaborator& e, const std::vector<ast::Subscript>& subscripts, const Scope& scope) {
+  const auto bound = [&](const ast::ExprPtr& expr) { return expr ? evaluate(e, *expr, scope) : Value{}; };
+  Subscripts values;
+  for (const ast::Subscript& subscript : subscripts) {
+    values.push_back({subscript.span, subscript.is_slice, bound(subscript.first), bound(subscript.last)});
+  }
+  return values;
+}
+
+}  // namespace bnm::elaborate

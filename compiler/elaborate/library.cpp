@@ -1,0 +1,165 @@
+#include "compiler/elaborate/library.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <ranges>
+
+#include "compiler/support/diagnostic.h"
+#include "compiler/syntax/parse.h"
+
+namespace bnm::elaborate {
+namespace {
+
+// Of a line that starts in the first column, the last word before any bracket or operator.
+std::string_view declared_name(std::string_view line) {
+  if (line.empty() || line.front() == ' ' || line.front() == '\t') return {};
+  line = line.substr(0, line.find_first_of("#([{}])=:~"));
+  line = line.substr(0, line.find_last_not_of(" \r") + 1);
+  return line.substr(line.rfind(' ') + 1);
+}
+
+void add_sizes(File& file, const ast::Type& type, const ast::Statement& statement) {
+  for (const ast::ExprPtr& size : type.sizes) {
+    const auto* name = size->as<ast::Name>();
+    if (name != nullptr && !Library::find_own(file, name->name)) file.names.emplace(name->name, &statement);
+  }
+  for (const ast::Type::Field& field : type.fields) add_sizes(file, field.type, statement);
+}
+
+void index_names(File& file) {
+  std::map<std::string, const ast::Statement*, std::less<>> experiments;
+  for (const ast::Statement& statement : file.statements) {
+    if (statement.as<ast::Import>() != nullptr) continue;
+    const auto* definition = statement.as<ast::Definition>();
+    const bool is_experiment = statement.as<ast::Experiment>() != nullptr;
+    using enum ast::Definition::Kind;
+    if (definition != nullptr ? definition->kind == Mutable || definition->kind == Report
+                              : !is_experiment && statement.as<ast::Function>() == nullptr &&
+                                    statement.as<ast::Declaration>() == nullptr) {
+      const bool is_value = statement.as<ast::Evaluate>() != nullptr;
+      throw CompileError(
+          is_value ? "unused-value" : "misplaced", statement.span,
+          is_value ? "the value of this expression is not used" : "this cannot stand at the top level",
+          is_value ? "give it a name; to continue a line, end it with the operator"
+                   : "put it in a function or an `experiment name { }`");
+    }
+    const auto [earlier, is_new] =
+        (is_experiment ? experiments : file.names).emplace(statement.name, &statement);
+    if (!is_new) {
+      throw CompileError(
+          "duplicate-name", statement.name_span,
+          fmt::format("`{}` is already defined on line {}", statement.name, earlier->second->span.line),
+          "a name is bound once; rename one of them");
+    }
+  }
+  for (const ast::Statement& statement : file.statements) {
+    const auto* definition = statement.as<ast::Definition>();
+    if (definition != nullptr && definition->kind == ast::Definition::Kind::Data && definition->type) {
+      add_sizes(file, *definition->type, statement);
+    }
+  }
+}
+
+}  // namespace
+
+Library::Library(const std::filesystem::path& stdlib_folder) {
+  std::error_code error;
+  std::vector<std::filesystem::path> paths;
+  for (const auto& entry : std::filesystem::recursive_directory_iterator(stdlib_folder, error)) {
+    if (entry.path().extension() == ".bnm") paths.push_back(entry.path());
+  }
+  if (paths.empty()) {
+    throw CompileError("file", {},
+                       fmt::format("there is no standard library in `{}`", stdlib_folder.string()),
+                       "set BNM_STDLIB to its folder");
+  }
+  std::ranges::sort(paths);
+  for (const std::filesystem::path& path : paths) {
+    File& file = files_.emplace_back(File{read_source(path, {})});
+    file.source.is_stdlib = true;
+    int number = 0;
+    for (const auto line : std::views::split(file.source.text, '\n')) {
+      ++number;
+      const std::string_view name = declared_name({line.begin(), line.end()});
+      if (name.empty()) continue;
+      const File* holder = standard_.emplace(name, &file).first->second;
+      if (holder == &file) continue;
+      throw CompileError("duplicate-name", {&file.source, number, 1, 1},
+                         fmt::format("`{}` is already defined in `{}`", name, holder->source.path.string()),
+                         "the standard library has one namespace; rename one of them");
+    }
+  }
+}
+
+File& Library::add(Source source) {
+  File& file = files_.emplace_back(File{std::move(source)});
+  file.statements = parse(file.source);
+  return file;
+}
+
+const File& Library::load_text(const std::string& title, std::string text) {
+  return add({title, std::move(text)});
+}
+
+const File& Library::load(const std::filesystem::path& path, Span named_at) {
+  Source source = read_source(path, named_at);
+  const auto [entry, is_new] = loaded_.emplace(std::filesystem::canonical(path), nullptr);
+  if (entry->second != nullptr) return *entry->second;
+  if (!is_new) {
+    throw CompileError("import-cycle", named_at,
+                       fmt::format("`{}` imports itself through this line", path.string()),
+                       "move what both files need into a third");
+  }
+  File& file = add(std::move(source));
+  for (const ast::Statement& statement : std::views::reverse(file.statements)) {
+    const auto* imported = statement.as<ast::Import>();
+    if (imported == nullptr) continue;
+    const File& other = load(path.parent_path() / imported->path, statement.span);
+    file.imports.push_back(&other);
+  }
+  for (std::size_t k = 0; k < file.imports.size(); ++k) {
+    for (const File* indirect : file.imports[k]->imports) {
+      if (std::ranges::find(file.imports, indirect) == file.imports.end()) file.imports.push_back(indirect);
+    }
+  }
+  index_names(file);
+  entry->second = &file;
+  return file;
+}
+
+std::optional<Global> Library::find_own(const File& file, std::string_view name) {
+  if (const auto found = file.names.find(name); found != file.names.end())
+    return Global{&file, found->second};
+  for (const File* other : file.imports) {
+    if (const auto found = other->names.find(name); found != other->names.end()) {
+      return Global{other, found->second};
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Global> Library::find_standard(std::string_view name, bool sees_hidden) {
+  const auto found = standard_.find(name);
+  if (found == standard_.end() || (name.starts_with('_') && !sees_hidden)) return std::nullopt;
+  File& file = *found->second;
+  if (file.statements.empty()) {
+    file.statements = parse(file.source);
+    index_names(file);
+  }
+  return find_own(file, name);
+}
+
+std::vector<std::string> Library::visible_names(const File& file) const {
+  std::vector<std::string> names;
+  for (const auto& entry : file.names) names.push_back(entry.first);
+  for (const File* other : file.imports) {
+    for (const auto& entry : other->names) names.push_back(entry.first);
+  }
+  for (const auto& entry : standard_) {
+    if (!entry.first.starts_with('_')) names.push_back(entry.first);
+  }
+  return names;
+}
+
+}  // namespace bnm::elaborate

@@ -1,0 +1,185 @@
+#include "compiler/elaborate/primitives.h"
+
+#include <numbers>
+#include <numeric>
+#include <ranges>
+
+#include "compiler/elaborate/arrays.h"
+#include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/expressions.h"
+#include "compiler/support/hash.h"
+
+namespace bnm::elaborate {
+namespace {
+
+using ir::Code;
+
+std::string hint_of(const PrimitiveCall& call, std::size_t k) {
+  return call[k].is_none() ? "" : as_constant_string(call.e, call[k], call.role(k));
+}
+
+Value require(const PrimitiveCall& call) {
+  Elaborator& e = call.e;
+  const std::string message = as_constant_string(e, call[1], call.role(1));
+  const std::string hint = hint_of(call, 2);
+  std::vector<Operand> operands{{call[0]}};
+  for (const Argument& shown : call.rest) operands.push_back({shown.value, 0, shown.span});
+  return lift(e, operands, [&](const std::vector<Value>& scalars) {
+    ir::Value* holds = as_condition(e, scalars[0], call.role(0));
+    if (ir::constant_bool(holds) == false && call.rest.empty() && e.is_unconditional())
+      e.fail("invalid-argument", message, hint);
+    std::vector<Tensor> shown;
+    for (const Value& value : std::span(scalars).subspan(1))
+      shown.push_back(as_tensor(e, value, "a value to show"));
+    e.check(holds, "invalid-argument", message, hint, shown);
+    return Value{};
+  });
+}
+
+// Each `{}` in the message describes one value.
+Value fail(const PrimitiveCall& call) {
+  std::string message = as_constant_string(call.e, call[0], call.role(0));
+  for (const Argument& shown : call.rest) {
+    if (const std::size_t gap = message.find("{}"); gap != std::string::npos)
+      message.replace(gap, 2, describe(shown.value));
+  }
+  call.e.fail("invalid-argument", message, hint_of(call, 1));
+}
+
+Value undefined(const PrimitiveCall& call) {
+  const Missing missing{call.e.add_origin({.text = as_constant_string(call.e, call[0], call.role(0))})};
+  return Tensor{.data = call.e.ir.constant(ir::Scalar::Real, missing.encode(ir::Scalar::Real)),
+                .fits_any_dimension = true};
+}
+
+Value uniform(const PrimitiveCall& call) {
+  ir::Builder& ir = call.e.ir;
+  const Stream& stream = call.e.context.stream;
+  return plain(
+      ir.apply(Code::ToUniform,
+               {ir.apply(Code::Mix, {stream.key, ir.integer(static_cast<std::int64_t>(stream.path))})}));
+}
+
+ir::Value* string_ranks(Elaborator& e) {
+  if (e.string_ranks != nullptr) return e.string_ranks;
+  const int count = e.add_input({});
+  const int ranks = e.add_input({});
+  e.last_finisher = [&program = e.program, count, ranks] {
+    std::vector<std::int64_t> order(program.strings.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, {}, [&](std::int64_t k) { return std::string_view(program.strings[k]); });
+    std::vector<std::int64_t> inverse(order.size());
+    for (std::int64_t k = 0; k < std::ssize(order); ++k) inverse[order[k]] = k;
+    program.inputs[count] = std::vector<std::int64_t>{std::ssize(order)};
+    program.inputs[ranks] = std::move(inverse);
+  };
+  return e.string_ranks = e.ir.input(ranks, ir::Scalar::Int, {e.ir.input(count, ir::Scalar::Int, {}, true)});
+}
+
+Value string_rank(const PrimitiveCall& call) {
+  Elaborator& e = call.e;
+  if (kind_of(call[0]) != "string")
+    e.fail("type-mismatch", call.role(0) + " must be a string", "numbers need no rank");
+  return elementwise(e, {{call[0]}}, [&](const std::vector<Value>& text) {
+    return plain(e.ir.index(string_ranks(e), without_missing(e, *text[0].tensor()).data));
+  });
+}
+
+Value has(const PrimitiveCall& call) {
+  const std::vector<std::string> names = names_of(call[0]);
+  return plain(
+      call.e.ir.boolean(std::ranges::count(names, as_constant_string(call.e, call[1], call.role(1))) > 0));
+}
+
+const Primitives& primitives() {
+  static const Primitives kTable = [] {
+    Primitives table{
+        {"require", {"condition, message, ..., hint?", require}},
+        {"fail", {"message, ..., hint?", fail}},
+        {"undefined", {"reason", undefined}},
+        {"uniform", {"", uniform}},
+        {"string_rank", {"x", string_rank}},
+        {"has", {"x, name", has}},
+        {"kind", {"x", [](const PrimitiveCall& call) { return make_string(call.e, kind_of(call[0])); }}},
+    };
+    add_maths_primitives(table);
+    add_array_primitives(table);
+    add_derivative_primitives(table);
+    return table;
+  }();
+  return kTable;
+}
+
+Value run(Elaborator& e, std::string_view name, const Primitive& primitive, const Arguments& arguments) {
+  if (std::optional<Value> result = dispatch(e, std::string(name), arguments)) return *result;
+  std::vector<Formal> formals;
+  std::size_t rest_from = arguments.size();
+  for (const auto piece : std::views::split(primitive.parameters, std::string_view(", "))) {
+    const std::string_view word(piece.begin(), piece.end());
+    if (word == "...") {
+      rest_from = formals.size();
+    } else {
+      formals.push_back({word.substr(0, word.find('?')), !word.ends_with('?')});
+    }
+  }
+  PrimitiveCall call{e, name};
+  Arguments fixed;
+  for (std::size_t k = 0; k < arguments.size(); ++k) {
+    (k >= rest_from && arguments[k].name.empty() ? call.rest : fixed).push_back(arguments[k]);
+  }
+  const Matched matched = match_arguments(e, name, formals, fixed);
+  for (std::size_t k = 0; k < formals.size(); ++k) {
+    call.named.push_back(matched[k].value_or(Argument{}));
+    call.named.back().name = formals[k].name;
+  }
+  return primitive.run(call);
+}
+
+Value evaluate_seeded(Elaborator& e, const ast::Call& call, const Scope& scope) {
+  ir::Value* k = as_int(e, evaluate(e, *call.arguments[0].value, scope), "the key of `seeded`");
+  const Saved stream(e.context.stream, {e.root_key, hash_text(0, "seeded")});
+  e.context.stream = stream_for_turn(e, k);
+  return evaluate(e, *call.arguments[1].value, scope);
+}
+
+Value evaluate_detached(Elaborator& e, const ast::Call& call, const Scope& scope) {
+  const bool matters = e.context.derivatives > 0;
+  const Saved derivatives(e.context.derivatives, 0);
+  return transform(evaluate(e, *call.arguments[0].value, scope), [&](ir::Value* leaf) {
+    return matters && !leaf->is(Code::Constant) ? e.ir.derivative(leaf, {}, {}) : leaf;
+  });
+}
+
+}  // namespace
+
+std::optional<Value> find_primitive(Elaborator& e, const std::string& name) {
+  if (name == "pi") return plain(e.ir.real(std::numbers::pi));
+  if (name == "inf")
+    return Tensor{.data = e.ir.real(std::numeric_limits<double>::infinity()), .fits_any_dimension = true};
+  if (name == "none") return Value{};
+  const auto found = primitives().find(name);
+  if (found == primitives().end()) return std::nullopt;
+  const ir::Builder::Inside everywhere(e.ir, e.program.module.main);
+  return make_function(e, name, [found](Elaborator& e, const Arguments& arguments) {
+    return run(e, found->first, found->second, arguments);
+  });
+}
+
+std::vector<std::string> primitive_names() {
+  std::vector<std::string> names{"pi", "inf", "none", "seeded", "detach"};
+  for (const auto& entry : primitives()) names.push_back(entry.first);
+  return names;
+}
+
+std::optional<Value> evaluate_special_form(Elaborator& e, const std::string& name, const ast::Call& call,
+                                           const Scope& scope) {
+  const bool is_seeded = name == "seeded";
+  if (!is_seeded && name != "detach") return std::nullopt;
+  if (call.arguments.size() != (is_seeded ? 2U : 1U)) {
+    e.fail("arguments", fmt::format("`{}` is given {} arguments", name, call.arguments.size()),
+           is_seeded ? "write `seeded(k, expression)`" : "write `detach(expression)`");
+  }
+  return is_seeded ? evaluate_seeded(e, call, scope) : evaluate_detached(e, call, scope);
+}
+
+}  // namespace bnm::elaborate

@@ -1,0 +1,77 @@
+"""Runs bnmc as a user would."""
+
+import json
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+BNMC = Path(os.environ.get("BNMC", ROOT / "build" / "bin" / "bnmc"))
+SHARED = ROOT.parent / "shared"
+
+
+@dataclass
+class Outcome:
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def json(self):
+        assert self.stdout, self.stderr
+        return json.loads(self.stdout)
+
+    @property
+    def reports(self):
+        """Each report's value, over all experiments."""
+        assert self.status in (0, 1), self.stderr
+        experiments = self.json["experiments"].values()
+        return {name: report["value"] for each in experiments for name, report in each["reports"].items()}
+
+
+@pytest.fixture(scope="session")
+def cache_folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def bnmc(tmp_path, cache_folder):
+    """Runs bnmc with these arguments, in the test's folder unless told otherwise."""
+
+    def run(*arguments, cwd=tmp_path, cache=cache_folder):
+        done = subprocess.run(
+            [BNMC, *map(str, arguments)],
+            cwd=cwd,
+            env=os.environ | {"BNM_CACHE_DIR": str(cache)},
+            capture_output=True,
+            text=True,
+            timeout=600,
+            check=False,
+        )
+        assert done.returncode in (0, 1, 2, 3), f"bnmc crashed with status {done.returncode}: {done.stderr}"
+        assert "error[internal]" not in done.stderr, done.stderr
+        return Outcome(done.returncode, done.stdout, done.stderr)
+
+    return run
+
+
+@pytest.fixture
+def bnm(tmp_path, bnmc):
+    """Runs a program given as text, with the IR verified after each pass."""
+
+    def run(source, *arguments):
+        (tmp_path / "main.bnm").write_text(source, encoding="utf-8")
+        return bnmc("run", "main.bnm", "--json", "--verify", *arguments)
+
+    return run
+
+
+@pytest.fixture
+def shared():
+    """The folder of real data beside the checkout."""
+    if not SHARED.is_dir():
+        pytest.skip("there is no ../shared")
+    return SHARED
