@@ -1,0 +1,16 @@
+// The derivatives of the scalar operations, for both modes.
+#pragma once
+
+#include "compiler/ir/builder.h"
+
+namespace bnm::autodiff {
+
+// Whether a change in operand k of this scalar operation on reals can change its result smoothly.
+bool is_differentiable(ir::Code code, int k);
+
+// seed * d(result) / d(operands[k]): a term of the result's tangent, or of the operand's adjoint.
+// A zero seed gives zero even where the derivative is infinite. Lgamma has no rule.
+ir::Value* chain(ir::Builder& builder, ir::Code code, const ir::Values& operands, ir::Value* result, int k,
+                 ir::Value* seed);
+
+}  // namespace bnm::autodiff

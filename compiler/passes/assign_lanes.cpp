@@ -1,0 +1,59 @@
+#include "compiler/passes/assign_lanes.h"
+
+#include "compiler/passes/estimate.h"
+#include "compiler/passes/lane_cost.h"
+
+namespace bnm::passes {
+
+using namespace ir;
+
+namespace {
+
+// Estimates flatter inner loops, which leave the code around them scalar and wait on their own sums.
+constexpr double kPreferenceForOuter = 1.3;
+// Two registers side by side hide the latency of each, once there are turns enough to keep both busy.
+constexpr int kRegistersForLong = 8;
+
+// Each gives the cycles that its choice would take.
+double choose(const Block& block, int width);
+
+double choose_for_loop(Op& loop, int width) {
+  const Block& body = *loop.blocks.front();
+  double turn = 1 + choose(body, width);
+  for (const Value* row : std::span(body.yields).subspan(loop.loop.carries))
+    turn += std::max(1.0, elements(row) / width);
+  if (loop.blocks.size() > 1) choose(*loop.blocks.back(), width);
+  const double inside = turns(loop) * turn;
+
+  const int lanes = turns(loop) >= kRegistersForLong * width ? 2 * width : width;
+  const std::optional<double> here = turns(loop) < 2 ? std::nullopt : cycles_on_lanes(loop, lanes, width);
+  if (!here || *here > inside * kPreferenceForOuter) return inside;
+  for (const Block* block : loop.blocks) walk(*block, [](Op& inner) { inner.loop.lanes = 1; });
+  loop.loop.lanes = lanes;
+  return *here;
+}
+
+double choose(const Block& block, int width) {
+  double total = 0;
+  for (Op* op : block.ops) {
+    if (op->code == Code::Loop) {
+      total += choose_for_loop(*op, width);
+    } else if (op->code == Code::If) {
+      total += 1 + ((choose(*op->blocks[0], width) + choose(*op->blocks[1], width)) / 2);
+    } else if (op->code == Code::Product) {
+      // The runtime's kernel has lanes of its own. With a vector for one factor, loads hold it back.
+      total += cycles(*op) / width * (op->result()->rank() == 2 ? 0.5 : 1);
+    } else {
+      total += cycles(*op);
+    }
+  }
+  return total;
+}
+
+}  // namespace
+
+void assign_lanes(Module& module, int vector_width) {
+  if (vector_width > 1) choose(*module.main, vector_width);
+}
+
+}  // namespace bnm::passes

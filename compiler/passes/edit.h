@@ -1,0 +1,93 @@
+// Tools for passes that edit the IR where it stands, which costs far less than rebuilding it.
+// None of them adds to or removes from a block's list of operations.
+#pragma once
+
+#include "compiler/ir/ir.h"
+
+namespace bnm::passes {
+
+ir::Op* new_op(ir::Module& module, ir::Block* block, ir::Code code, ir::Values operands, int site);
+ir::Value* new_result(ir::Module& module, ir::Op* op, ir::Scalar scalar, ir::Values shape = {});
+ir::Block* new_block(ir::Module& module, ir::Op* owner, ir::Block::Role role);
+// A value like `model` in type, shape and range, as a parameter of the block.
+ir::Value* new_parameter(ir::Module& module, ir::Block* block, const ir::Value* model);
+
+// Makes `value` the next result of `op`, so that its users need not change. Its former operation gets a twin
+// in its place, which is returned.
+ir::Value* take_result(ir::Module& module, ir::Op* op, ir::Value* value);
+
+// Points the links of the operation, its results and its blocks to a new home.
+void relink(ir::Op& op, ir::Block* block);
+
+// A number or flag for each value of a module, those yet to be made included.
+template <typename T>
+class ValueTable {
+ public:
+  explicit ValueTable(const ir::Module& module) : entries_(module.values.size()) {}
+
+  [[nodiscard]] T operator[](const ir::Value* value) const {
+    return value->id < std::ssize(entries_) ? entries_[value->id] : T{};
+  }
+  void set(const ir::Value* value, T entry) {
+    if (value->id >= std::ssize(entries_)) entries_.resize(value->id + 1);
+    entries_[value->id] = entry;
+  }
+
+ private:
+  std::vector<T> entries_;
+};
+
+class Substitution {
+ public:
+  explicit Substitution(const ir::Module& module) : replacements_(module) {}
+
+  void bind(const ir::Value* old, ir::Value* replacement) { replacements_.set(old, replacement); }
+  void apply(ir::Values& values) const;
+  // Applies it throughout the block. Each operation is then shown to `drop`, inner ones first, and is removed
+  // if that says so. `drop` may bind more values.
+  void apply(ir::Block& block, const std::function<bool(ir::Op&)>& drop);
+
+  // A copy of `op` and its blocks for `block`, with the substitution applied and its results bound.
+  ir::Op* clone(ir::Module& module, const ir::Op& op, ir::Block* block);
+
+ private:
+  ValueTable<ir::Value*> replacements_;
+};
+
+namespace detail {
+
+template <typename Visit>
+void visit_mentions(const ir::Op& op, const Visit& visit) {
+  for (ir::Value* operand : op.operands) visit(operand, op);
+  for (const ir::Value* result : op.results) {
+    for (ir::Value* size : result->shape) visit(size, op);
+  }
+  for (const ir::Block* block : op.blocks) {
+    for (const ir::Op* inner : block->ops) visit_mentions(*inner, visit);
+    for (ir::Value* yield : block->yields) visit(yield, op);
+  }
+}
+
+}  // namespace detail
+
+// Calls visit(value, user) for each use, by `op` or an operation within it, of a value from outside.
+template <typename Visit>
+void for_each_use(const ir::Op& op, const Visit& visit) {
+  detail::visit_mentions(op, [&](ir::Value* value, const ir::Op& user) {
+    if (value->block->depth <= op.block->depth && value->op != &op) visit(value, user);
+  });
+}
+
+template <typename Test>
+bool uses_any(const ir::Op& op, const Test& test) {
+  bool found = false;
+  for_each_use(op, [&](ir::Value* value, const ir::Op&) { found = found || test(value); });
+  return found;
+}
+
+// The value's place among the results of its operation, or else the parameters of its block.
+int place_of(const ir::Value* value);
+
+bool is_collected(const ir::Value* value);
+
+}  // namespace bnm::passes

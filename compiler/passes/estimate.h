@@ -1,0 +1,20 @@
+// Guesses at sizes and running times. They steer choices, and never decide what a program computes.
+#pragma once
+
+#include "compiler/ir/ir.h"
+
+namespace bnm::passes {
+
+// Whether the size is known to within the guess that stands in for the others.
+bool is_known(const ir::Value* size);
+
+double length(const ir::Value* size);
+double elements(const ir::Value* value);
+double turns(const ir::Op& loop);
+double multiply_adds(const ir::Op& product);
+
+// On one lane.
+double cycles(const ir::Op& op);
+double cycles(const ir::Block& block);
+
+}  // namespace bnm::passes

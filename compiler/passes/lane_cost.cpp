@@ -1,0 +1,120 @@
+#include "compiler/passes/lane_cost.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/passes/estimate.h"
+#include "compiler/passes/storage.h"
+#include "compiler/passes/uniformity.h"
+
+namespace bnm::passes {
+
+using namespace ir;
+
+namespace {
+
+constexpr double kCacheBytes = 1 << 20;
+constexpr double kMostBytes = 256 << 20;
+constexpr double kPenaltyBeyondCache = 2;
+constexpr double kStartCycles = 4;
+// The lanes wait for the slowest of them.
+constexpr double kPenaltyForRaggedLoops = 1.5;
+
+class LaneCost {
+ public:
+  LaneCost(const Op& loop, int lanes, int width)
+      : loop_(loop), uniformity_(loop), lanes_(lanes), registers_(static_cast<double>(lanes) / width) {}
+
+  std::optional<double> total() {
+    const Block& body = *loop_.blocks.front();
+    note(body.parameters);
+    double turn = 1 + cost(body);
+    double end = kStartCycles;
+    for (int k = 0; k < loop_.loop.carries; ++k) end += lanes_ * elements(body.yields[k]);
+    for (const Value* row : std::span(body.yields).subspan(loop_.loop.carries)) {
+      turn += row->rank() == 0 ? registers_ : lanes_ * elements(row);
+    }
+    if (!is_legal_ || private_bytes_ > kMostBytes) return std::nullopt;
+    if (private_bytes_ > kCacheBytes) turn *= kPenaltyBeyondCache;
+    return (std::ceil(turns(loop_) / lanes_) * turn) + end;
+  }
+
+ private:
+  void note(const Values& values) {
+    for (const Value* value : values) {
+      for (const Value* size : value->shape) is_legal_ = is_legal_ && uniformity_.is_uniform(size);
+      if (uniformity_[value] == Variation::Private && !is_view(value) && !value->is(Code::Update) &&
+          !value->is(Code::If)) {
+        private_bytes_ += elements(value) * lanes_ * sizeof(double);
+      }
+    }
+  }
+
+  double cost(const Block& block) {
+    double sum = 0;
+    for (const Op* op : block.ops) {
+      note(op->results);
+      sum += cost(*op);
+    }
+    return sum;
+  }
+
+  double cost(const Op& op) {
+    if (op.code == Code::Loop) return cost_of_loop(op);
+    if (op.code == Code::If)
+      return 1 + ((cost(*op.blocks[0]) + cost(*op.blocks[1])) / (uniformity_.diverges(op) ? 1 : 2));
+    const auto is_uniform = [&](const Value* value) { return uniformity_.is_uniform(value); };
+    if (std::ranges::all_of(op.operands, is_uniform)) return cycles(op);
+    switch (op.code) {
+      case Code::Index:
+        return op.result()->rank() == 0 && is_gather(op) ? lanes_ : registers_;
+      case Code::Update:
+        return cycles(op) *
+               (std::all_of(op.operands.begin() + 2, op.operands.end(), is_uniform) ? registers_ : lanes_);
+      case Code::Extern:
+      case Code::FloorDivide:
+      case Code::Modulo:
+        return cycles(op) * lanes_;
+      case Code::Product:  // Without a shared factor, each multiply-add loads both of its own.
+        return cycles(op) * registers_ * (std::ranges::any_of(op.operands, is_uniform) ? 0.5 : 2);
+      default:
+        return cycles(op) * registers_;
+    }
+  }
+
+  [[nodiscard]] bool is_gather(const Op& index) const {
+    switch (uniformity_[index.operands[0]]) {
+      case Variation::Shared:
+        return uniformity_.stride(index.operands[1]) != 1;
+      case Variation::Private:
+        return !uniformity_.is_uniform(index.operands[1]);
+      default:
+        return true;
+    }
+  }
+
+  double cost_of_loop(const Op& inner) {
+    is_legal_ = is_legal_ && inner.loop.appends == 0;
+    const Block& body = *inner.blocks.front();
+    double turn = 1 + cost(body);
+    for (const Value* row : std::span(body.yields).subspan(inner.loop.carries))
+      turn += registers_ * elements(row);
+    return turns(inner) * turn * (uniformity_.diverges(inner) ? kPenaltyForRaggedLoops : 1);
+  }
+
+  const Op& loop_;
+  Uniformity uniformity_;
+  double lanes_;
+  double registers_;
+  double private_bytes_ = 0;
+  bool is_legal_ = true;
+};
+
+}  // namespace
+
+std::optional<double> cycles_on_lanes(const Op& loop, int lanes, int width) {
+  if (!loop.is_parallel() || loop.loop.appends > 0) return std::nullopt;
+  return LaneCost(loop, lanes, width).total();
+}
+
+}  // namespace bnm::passes

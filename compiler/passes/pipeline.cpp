@@ -1,0 +1,66 @@
+#include "compiler/passes/pipeline.h"
+
+#include <array>
+
+#include "compiler/ir/verify.h"
+#include "compiler/passes/assign_lanes.h"
+#include "compiler/passes/assign_threads.h"
+#include "compiler/passes/flatten_branches.h"
+#include "compiler/passes/fuse.h"
+#include "compiler/passes/hoist.h"
+#include "compiler/passes/inline_producers.h"
+#include "compiler/passes/insert_copies.h"
+#include "compiler/passes/merge_equal.h"
+#include "compiler/passes/prune.h"
+#include "compiler/passes/simplify.h"
+#include "compiler/passes/strip_derivatives.h"
+#include "compiler/passes/tabulate.h"
+#include "compiler/passes/unroll.h"
+
+namespace bnm::passes {
+namespace {
+
+struct Pass {
+  std::string_view name;
+  std::function<void(ir::Module&)> run;
+  bool is_required = false;
+};
+
+}  // namespace
+
+void lower(ir::Module& module, const Options& options) {
+  const std::array passes{
+      Pass{"strip_derivatives", strip_derivatives, true},
+      Pass{"prune", prune, true},
+      Pass{"flatten_branches", flatten_branches},
+      Pass{"inline_producers", inline_producers},
+      Pass{"prune", prune},
+      Pass{"unroll", unroll},
+      Pass{"prune", prune},
+      Pass{"hoist", hoist},  // Before fusion, which would tie what is invariant to what is not.
+      Pass{"merge_equal", merge_equal},
+      Pass{"fuse", fuse},
+      Pass{"simplify", simplify},
+      Pass{"merge_equal", merge_equal},
+      Pass{"prune", prune},
+      Pass{"tabulate", tabulate},
+      Pass{"prune", prune},
+      Pass{"fuse", fuse},  // The tables with their Checks.
+      Pass{"simplify", simplify},
+      Pass{"prune", prune},
+      Pass{"assign_lanes", [&](ir::Module& lowered) { assign_lanes(lowered, options.vector_width); }, true},
+      Pass{"assign_threads", assign_threads, true},
+      Pass{"insert_copies", insert_copies, true},
+  };
+  for (const Pass& pass : passes) {
+    if (!pass.is_required && !options.optional) continue;
+    try {
+      pass.run(module);
+      if (options.verify) ir::verify(module);
+    } catch (const InternalError& error) {
+      throw InternalError(std::string(pass.name) + ": " + error.what());
+    }
+  }
+}
+
+}  // namespace bnm::passes

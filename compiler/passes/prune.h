@@ -1,0 +1,12 @@
+#pragma once
+
+#include "compiler/ir/ir.h"
+
+namespace bnm::passes {
+
+// Leaves only what an Output or a Check depends on: operations, carries, collects, appends and results of
+// Ifs. This is why a field of a sweep that is never used is never stored. Afterwards, a Loop or If without
+// results has a Check.
+void prune(ir::Module& module);
+
+}  // namespace bnm::passes
