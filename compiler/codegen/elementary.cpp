@@ -1,0 +1,176 @@
+#include "compiler/codegen/elementary.h"
+
+#include <llvm/IR/IntrinsicsX86.h>
+
+#include <array>
+#include <bit>
+#include <cmath>
+#include <numbers>
+
+#include "compiler/codegen/maths.h"
+
+namespace bnm::codegen {
+namespace {
+
+using llvm::Value;
+
+// Chebyshev fits, with the highest power first.
+// (exp(r) - 1 - r) / r^2, for |r| < log(2) / 32 and for |r| < log(2) / 2
+constexpr std::array kExpNarrow{0x1.6c17bbd1f560ap-10, 0x1.11120b77051e7p-7, 0x1.55555555190f9p-5,
+                                0x1.55555554dcc9bp-3, 0x1p-1};
+constexpr std::array kExpWide{0x1.af390ba7e6f47p-26, 0x1.2891d4ffbb0f9p-22, 0x1.71de0d85293b8p-19,
+                              0x1.a019b8ca26fcfp-16, 0x1.a01a01a7cebcdp-13, 0x1.6c16c1789d1d7p-10,
+                              0x1.11111111109a6p-7,  0x1.5555555553d37p-5,  0x1.5555555555556p-3,
+                              0x1.0000000000001p-1};
+// (2 atanh(s) / s - 2) / s^2 in powers of s^2, for |s| < 3 - 2 sqrt(2)
+constexpr std::array kLog{0x1.2b5f68a50d903p-3, 0x1.39fdcceb4bb45p-3, 0x1.7462b91b8df65p-3,
+                          0x1.c71c62d5e53e0p-3, 0x1.2492492dfd86cp-2, 0x1.9999999995273p-2,
+                          0x1.5555555555558p-1};
+// (sin(r) / r - 1) / r^2 and (cos(r) - 1) / r^2 in powers of r^2, for |r| < pi / 4
+constexpr std::array kSin{0x1.5e0a4fc16be59p-33,  -0x1.ae6008d114485p-26, 0x1.71de37946ed6dp-19,
+                          -0x1.a01a019e820aep-13, 0x1.1111111110babp-7,   -0x1.5555555555555p-3};
+constexpr std::array kCos{-0x1.907cd8ff5ede7p-37,
+                          0x1.1eeb67d026ec6p-29,
+                          -0x1.27e4fa16cc2d1p-22,
+                          0x1.a01a019f4ddfdp-16,
+                          -0x1.6c16c16c16963p-10,
+                          0x1.5555555555555p-5,
+                          -0.5};
+
+// Constants as sums. The first part of log(2) is short, so that its product with an exponent is exact.
+constexpr std::array kLog2{0x1.62e42feep-1, 0x1.a39ef35793c76p-33};
+constexpr std::array kHalfPi{0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f1976b7ed8fbcp-110};
+
+// Adding it rounds a number to a whole one, which then stands in the low bits of the sum.
+constexpr double kShifter = 0x1.8p52;
+constexpr unsigned kFractionBits = 52;
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+class Elementary {
+ public:
+  Elementary(Writer& writer, llvm::Type* reals)
+      : w_(writer), reals_(reals), ints_(reals->getWithNewType(writer.getInt64Ty())) {}
+
+  // exp(x) = 2^n exp(r), with x = n log(2) + r
+  Value* exp(Value* x) {
+    // Beyond these the result is 0 or infinite anyway.
+    x = w_.CreateSelect(w_.CreateFCmpOGT(real(-750), x), real(-750), x);
+    x = w_.CreateSelect(w_.CreateFCmpOLT(real(710), x), real(710), x);
+    const double shifter = w_.has_avx512() ? kShifter / kTableSize : kShifter;
+    Value* shifted = fma(x, real(std::numbers::log2e), real(shifter));
+    Value* n = w_.CreateFSub(shifted, real(shifter));
+    Value* r = reduce(x, n, kLog2);
+    if (w_.has_avx512()) return exp_by_table(r, n, bits(shifted));
+
+    Value* near_one = w_.CreateFAdd(fma(w_.CreateFMul(r, r), polynomial(r, kExpWide), r), real(1));
+    // 2^n in two factors, since it may be too small or too large for one.
+    Value* half = w_.CreateLShr(bits(shifted), 1);
+    return w_.CreateFMul(w_.CreateFMul(near_one, power_of_two(half)),
+                         power_of_two(w_.CreateSub(bits(shifted), half)));
+  }
+
+  // log(x) = n log(2) + log(1 + f), and log(1 + f) = 2 atanh(s) with s = f / (2 + f)
+  Value* log(Value* x) {
+    constexpr int kLift = 54;  // Makes a subnormal number normal.
+    Value* is_tiny = w_.CreateFCmpOLT(x, real(std::numeric_limits<double>::min()));
+    Value* normal = bits(w_.CreateSelect(is_tiny, w_.CreateFMul(x, real(std::ldexp(1, kLift))), x));
+    // The exponent of x sqrt(2), so that 1 + f lies within a factor of sqrt(2) of 1.
+    Value* lifted = w_.CreateAdd(normal, w_.CreateSub(bits(real(1)), bits(real(std::numbers::sqrt2 / 2))));
+    Value* exponent = w_.CreateLShr(lifted, kFractionBits);
+    Value* n =
+        w_.CreateFSub(from_bits(w_.CreateOr(exponent, bits(real(kShifter)))),
+                      w_.CreateSelect(is_tiny, real(kShifter + kBias + kLift), real(kShifter + kBias)));
+    Value* fraction = w_.CreateAnd(lifted, (std::uint64_t{1} << kFractionBits) - 1);
+    Value* f = w_.CreateFSub(from_bits(w_.CreateAdd(fraction, bits(real(std::numbers::sqrt2 / 2)))), real(1));
+
+    // 2 s = f - s f, which leaves the rounding of s to the smaller terms.
+    Value* s = w_.CreateFDiv(f, w_.CreateFAdd(f, real(2)));
+    Value* square = w_.CreateFMul(s, s);
+    Value* rest =
+        fma(s, fma(square, polynomial(square, kLog), w_.CreateFNeg(f)), w_.CreateFMul(n, real(kLog2[1])));
+    Value* result = fma(n, real(kLog2[0]), w_.CreateFAdd(f, rest));
+
+    Value* edge = w_.CreateSelect(w_.CreateFCmpOEQ(x, real(0)), real(-kInfinity), real(std::nan("")));
+    result = w_.CreateSelect(w_.CreateFCmpOGT(x, real(0)), result, edge);
+    return w_.CreateSelect(w_.CreateFCmpOLT(x, real(kInfinity)), result, x);
+  }
+
+  // With x = n pi / 2 + r, the result is the sine or the cosine of r, or the negative of one.
+  Value* sin_or_cos(ir::Code code, Value* x) {
+    Value* shifted = fma(x, real(2 / std::numbers::pi), real(kShifter));
+    Value* r = reduce(x, w_.CreateFSub(shifted, real(kShifter)), kHalfPi);
+    Value* square = w_.CreateFMul(r, r);
+    Value* sine = fma(w_.CreateFMul(r, square), polynomial(square, kSin), r);
+    Value* cosine = fma(square, polynomial(square, kCos), real(1));
+    Value* quadrant = code == ir::Code::Sin ? bits(shifted) : w_.CreateAdd(bits(shifted), integer(1));
+    Value* chosen = w_.CreateSelect(w_.CreateIsNull(w_.CreateAnd(quadrant, 1)), sine, cosine);
+    Value* result = from_bits(w_.CreateXor(bits(chosen), w_.CreateShl(w_.CreateAnd(quadrant, 2), 62)));
+    if (code == ir::Code::Sin) result = w_.CreateSelect(w_.CreateFCmpOEQ(x, real(0)), x, result);  // sin(-0)
+
+    Value* is_far = w_.CreateFCmpOGT(w_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x), real(0x1p30));
+    return w_.unless(w_.CreateOrReduce(is_far), result,
+                     [&] { return w_.CreateSelect(is_far, call_library(w_, code, {x}), result); });
+  }
+
+ private:
+  static constexpr int kTableSize = 16;
+  static constexpr int kBias = 1023;
+
+  Value* real(double value) { return llvm::ConstantFP::get(reals_, value); }
+  Value* integer(std::uint64_t value) { return llvm::ConstantInt::get(ints_, value); }
+  Value* bits(Value* x) { return w_.CreateBitCast(x, ints_); }
+  Value* from_bits(Value* x) { return w_.CreateBitCast(x, reals_); }
+  Value* fma(Value* a, Value* b, Value* c) { return multiply_add(w_, a, b, c); }
+
+  // Only the low bits of `n` count.
+  Value* power_of_two(Value* n) {
+    return from_bits(w_.CreateShl(w_.CreateAdd(n, integer(kBias)), kFractionBits));
+  }
+
+  Value* polynomial(Value* x, std::span<const double> coefficients) {
+    Value* sum = real(coefficients.front());
+    for (const double coefficient : coefficients.subspan(1)) sum = fma(sum, x, real(coefficient));
+    return sum;
+  }
+
+  // x - n * period (Cody and Waite 1980)
+  Value* reduce(Value* x, Value* n, std::span<const double> period) {
+    for (const double part : period) x = fma(n, real(-part), x);
+    return x;
+  }
+
+  // Here n is in sixteenths. Two registers hold 2^(k / 16), and vscalefpd multiplies by 2^floor(n).
+  Value* exp_by_table(Value* r, Value* n, Value* sixteenths) {
+    std::array<double, kTableSize> powers{};
+    for (int k = 0; k < kTableSize; ++k) powers[k] = static_cast<double>(std::exp2(k / (1.0L * kTableSize)));
+    const llvm::ArrayRef<double> table(powers);
+    Value* power =
+        w_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_pd_512,
+                           {llvm::ConstantDataVector::get(w_.getContext(), table.take_front(8)), sixteenths,
+                            llvm::ConstantDataVector::get(w_.getContext(), table.take_back(8))});
+    Value* scaled = fma(w_.CreateFMul(power, r), fma(r, polynomial(r, kExpNarrow), real(1)), power);
+    constexpr unsigned kAllLanes = 0xFF, kCurrentRounding = 4;
+    return w_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_mask_scalef_pd_512,
+                              {scaled, n, scaled, w_.getInt8(kAllLanes), w_.getInt32(kCurrentRounding)});
+  }
+
+  Writer& w_;
+  llvm::Type* reals_;
+  llvm::Type* ints_;
+};
+
+}  // namespace
+
+bool is_elementary(const Writer& writer, ir::Code code) {
+  // The reduction of an angle is exact only with FMA.
+  if (code == ir::Code::Sin || code == ir::Code::Cos) return writer.has_fma();
+  return code == ir::Code::Exp || code == ir::Code::Log;
+}
+
+Value* emit_elementary(Writer& writer, ir::Code code, Value* x) {
+  Elementary elementary(writer, x->getType());
+  if (code == ir::Code::Exp) return elementary.exp(x);
+  return code == ir::Code::Log ? elementary.log(x) : elementary.sin_or_cos(code, x);
+}
+
+}  // namespace bnm::codegen

@@ -1,0 +1,12 @@
+// exp, log, sin and cos as straight-line code on one register. Each is within 1.5 ulp, honours infinities and
+// subnormals, and passes a NaN on.
+#pragma once
+
+#include "compiler/codegen/writer.h"
+
+namespace bnm::codegen {
+
+bool is_elementary(const Writer& writer, ir::Code code);
+llvm::Value* emit_elementary(Writer& writer, ir::Code code, llvm::Value* x);
+
+}  // namespace bnm::codegen

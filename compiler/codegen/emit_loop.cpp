@@ -1,0 +1,202 @@
+// Loops: their storage, their turns, and what each turn yields.
+// An array carry stays in one buffer from the first turn to the last, so only scalar carries change in a
+// turn.
+#include "compiler/codegen/emitter.h"
+#include "compiler/ir/rewriter.h"
+#include "runtime/abi.h"
+
+namespace bnm::codegen {
+namespace {
+
+// An inner loop of this many operations becomes a function.
+constexpr int kLargeLoop = 200;
+// Optimising a loop takes about as long as this many operations do without it.
+constexpr double kWorthOptimising = 200'000;
+
+LlvmValues scalars_of(const Items& carries) {
+  LlvmValues scalars;
+  for (const Item& carry : carries) {
+    if (const auto* scalar = std::get_if<Number>(&carry)) scalars.push_back(scalar->value);
+  }
+  return scalars;
+}
+
+Items with_scalars(Items carries, llvm::ArrayRef<llvm::Value*> scalars) {
+  for (Item& carry : carries) {
+    if (std::holds_alternative<Number>(carry)) carry = Number{scalars.consume_front()};
+  }
+  return carries;
+}
+
+// At most how many operations it runs.
+double most_operations(const ir::Op& op) {
+  double inside = 1;
+  for (const ir::Block* block : op.blocks) {
+    for (const ir::Op* inner : block->ops) inside += most_operations(*inner);
+  }
+  return op.code == ir::Code::Loop ? inside * static_cast<double>(op.operands.front()->range.high) : inside;
+}
+
+}  // namespace
+
+void Emitter::emit_loop(const ir::Op& op) {
+  const ir::LoopYields results = ir::split(op.loop, op.results);
+  Sinks sinks;
+  for (const ir::Value* collected : results.collects) sinks.collected.push_back(storage_for(collected));
+  for (int k = 0; k < op.loop.appends; ++k) sinks.bags.push_back(w_.call(runtime::open_bag, w_.context()));
+
+  ++loop_depth_;
+  const Items lasts = op.loop.threads ? run_on_threads(op, sinks) : run_whole_loop(op, sinks);
+  --loop_depth_;
+
+  for (const auto [result, last] : llvm::zip(results.carries, lasts)) item(result) = last;
+  for (const auto [result, sink] : llvm::zip(results.collects, sinks.collected)) item(result) = sink.array;
+  for (const auto [k, bag] : llvm::enumerate(sinks.bags)) {
+    const ir::Value* joined = results.appends[k];
+    item(op.results[op.results.size() - sinks.bags.size() + k]) = Number{w_.call(runtime::count_rows, bag)};
+    item(joined) = Array{w_.call(runtime::join, w_.context(), bag, w_.integer(op.site)), joined->scalar,
+                         varies(joined), w_.mask};
+    ++w_.frame.arena_allocations;
+  }
+}
+
+Items Emitter::first_carries(const ir::Op& op) {
+  Items carries;
+  for (int k = 0; k < op.loop.carries; ++k) {
+    const ir::Value* first = op.operands[k + 1];
+    const bool is_varying = varies(op.results[k]);
+    carries.push_back(first->rank() == 0 ? Item{Number{in_form(number(first), is_varying)}}
+                                         : dense(first, is_varying));
+  }
+  return carries;
+}
+
+Items Emitter::run_whole_loop(const ir::Op& op, const Sinks& sinks) {
+  const Items firsts = first_carries(op);
+  const auto run = [&] { return run_range(op, {w_.integer(0), number(op.operands.front())}, firsts, sinks); };
+  const bool is_outermost = loop_depth_ == 1;
+  if (!is_outermost && size_of(*op.blocks.front()) < kLargeLoop) return run();
+  const bool is_hot = is_outermost ? most_operations(op) > kWorthOptimising : w_.frame.is_hot;
+  return with_scalars(firsts, w_.outline(is_hot, [&] { return scalars_of(run()); }));
+}
+
+Items Emitter::run_range(const ir::Op& op, Turns turns, const Items& carries, const Sinks& sinks) {
+  if (op.loop.lanes > 1) return run_on_lanes(op, turns, carries, sinks);
+  Sinks pieces = sinks;
+  for (llvm::Value*& bag : pieces.bags) bag = w_.call(runtime::open_piece, bag, turns.begin);
+  return run_turns(op, turns, carries, pieces, false);
+}
+
+// `is_ragged` says that the last turn of a lane loop may not fill its lanes.
+Items Emitter::run_turns(const ir::Op& op, Turns turns, const Items& carries, const Sinks& sinks,
+                         bool is_ragged) {
+  const int step = op.loop.lanes;
+  const bool parts = step == 1 && diverges(op);
+  const bool is_endless = op.loop.conditional && ir::constant_int(op.operands.front()) == ir::kUnbounded;
+  // Whether a turn starts: one bool, or the mask of the turn if lanes part.
+  const auto starts = [&](llvm::Value* index, const LlvmValues& scalars) {
+    llvm::Value* going = op.loop.conditional ? in_form({scalars.front()}, parts) : nullptr;
+    if (!is_endless) {
+      const bool by_lanes = !turns.end.is_uniform();
+      llvm::Value* within =
+          in_form({w_.CreateICmpSLT(in_form({index}, by_lanes), in_form(turns.end, by_lanes))}, parts);
+      going = going == nullptr ? within : w_.CreateAnd(going, within);
+    }
+    return parts ? w_.active_where(going) : going;
+  };
+
+  llvm::Value* outer_mask = w_.mask;
+  const LlvmValues firsts = scalars_of(carries);
+  llvm::Value* first_starts = starts(turns.begin, firsts);
+  llvm::BasicBlock* before = w_.GetInsertBlock();
+  llvm::BasicBlock* turn = w_.new_block("turn");
+  llvm::BasicBlock* after = w_.new_block("after");
+  w_.CreateCondBr(w_.any(first_starts), turn, after);
+
+  w_.SetInsertPoint(turn);
+  const auto from_first = [&](llvm::Value* first) {
+    llvm::PHINode* present = w_.CreatePHI(first->getType(), 2);
+    present->addIncoming(first, before);
+    return present;
+  };
+  const auto to_next = [&](llvm::Value* present, llvm::Value* next) {
+    llvm::cast<llvm::PHINode>(present)->addIncoming(next, w_.GetInsertBlock());
+  };
+  llvm::Value* index = from_first(turns.begin);
+  LlvmValues presents;
+  for (llvm::Value* first : firsts) presents.push_back(from_first(first));
+  if (parts) w_.mask = from_first(first_starts);
+  if (is_ragged) w_.mask = w_.first_lanes(w_.CreateSub(turns.end.value, index));
+  item(op.blocks.front()->parameters.front()) = Number{index, step > 1 ? 1 : 0};
+
+  LlvmValues nexts;
+  memory_.scoped([&] { nexts = scalars_of(run_body(op, with_scalars(carries, presents), sinks)); });
+  llvm::Value* next_index = w_.CreateNSWAdd(index, w_.integer(step));
+  llvm::Value* next_starts = starts(next_index, nexts);
+  for (const auto [present, next] : llvm::zip(presents, nexts)) {
+    if (parts || is_ragged) next = w_.CreateSelect(w_.mask, next, present);
+    to_next(present, next);
+  }
+  to_next(index, next_index);
+  if (parts) to_next(w_.mask, next_starts);
+  llvm::BasicBlock* last = w_.GetInsertBlock();
+  w_.CreateCondBr(w_.any(next_starts), turn, after);
+
+  w_.SetInsertPoint(after);
+  w_.mask = outer_mask;
+  LlvmValues lasts;
+  for (const auto [first, next] : llvm::zip(firsts, nexts))
+    lasts.push_back(w_.merge(first, before, next, last));
+  return with_scalars(carries, lasts);
+}
+
+// Gives the next carries.
+Items Emitter::run_body(const ir::Op& op, const Items& carries, const Sinks& sinks) {
+  const ir::Block& body = *op.blocks.front();
+  const ir::LoopYields yields = ir::split(op.loop, body.yields);
+  const auto parameters = llvm::drop_begin(body.parameters);
+  for (const auto [parameter, carry, yield] : llvm::zip(parameters, carries, yields.carries)) {
+    item(parameter) = carry;
+    if (yield->rank() > 0) offer(body, yield, std::get<Array>(carry), {parameter});
+  }
+  std::vector<Array> rows;
+  for (const auto [k, yield] : llvm::enumerate(yields.collects)) {
+    const Destination& sink = sinks.collected[k];
+    rows.push_back(part_of(sink.array, op.results[carries.size() + k], std::span(body.parameters).first(1)));
+    if (yield->rank() > 0) offer(body, yield, rows.back(), sink.old_rows);
+  }
+
+  emit_block(body);
+
+  append(op, sinks);
+  for (const auto [row, yield] : llvm::zip(rows, yields.collects)) put(row, item(yield), yield);
+  Items nexts = carries;
+  for (const auto [next, yield] : llvm::zip(nexts, yields.carries)) {
+    if (auto* scalar = std::get_if<Number>(&next)) {
+      *scalar = {in_form(number(yield), scalar->is_vector())};
+    } else {
+      put(std::get<Array>(next), item(yield), yield);
+    }
+  }
+  return nexts;
+}
+
+void Emitter::append(const ir::Op& op, const Sinks& sinks) {
+  const ir::LoopYields yields = ir::split(op.loop, op.blocks.front()->yields);
+  for (const auto [piece, yield] : llvm::zip(sinks.bags, yields.appends)) {
+    const Array more = dense(yield, varies(yield));
+    llvm::Value* rows = shape(yield).front();
+    llvm::Value* bytes = memory_.bytes(more, count(yield));
+    w_.when(w_.CreateIsNotNull(rows), [&, into = piece] {
+      w_.call(runtime::append, w_.context(), into, more.data, rows, bytes, w_.integer(op.site));
+    });
+  }
+}
+
+void Emitter::offer(const ir::Block& body, const ir::Value* yield, const Array& to, const ir::Values& old) {
+  if (std::optional<DirectWrite> write = plan_.direct_write(body, yield, old)) {
+    destinations_.insert_or_assign(write->source, Destination{to, std::move(write->old_rows)});
+  }
+}
+
+}  // namespace bnm::codegen

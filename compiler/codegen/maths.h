@@ -1,0 +1,17 @@
+// Transcendental functions: libm for scalars, SLEEF for vectors, and inline code for the commonest.
+#pragma once
+
+#include "compiler/codegen/writer.h"
+
+namespace bnm::codegen {
+
+// The operands are all scalars or all vectors.
+llvm::Value* emit_maths(Writer& writer, ir::Code code, const LlvmValues& operands);
+
+// The library's function, on scalars or on whole registers.
+llvm::Value* call_library(Writer& writer, ir::Code code, const LlvmValues& operands);
+
+// a * b + c. It is rounded twice on a target without FMA, where rounding once is a hundred times slower.
+llvm::Value* multiply_add(Writer& writer, llvm::Value* a, llvm::Value* b, llvm::Value* c);
+
+}  // namespace bnm::codegen

@@ -1,0 +1,174 @@
+#include "compiler/codegen/memory.h"
+
+#include "runtime/abi.h"
+
+namespace bnm::codegen {
+namespace {
+
+using llvm::Value;
+
+constexpr double kLargestOnStack = 64 << 10;
+constexpr double kFrameBytes = 256 << 10;
+
+std::int64_t size_of(ir::Scalar scalar) { return scalar == ir::Scalar::Bool ? 1 : 8; }
+llvm::Align alignment(const Array& array) { return llvm::Align(size_of(array.scalar)); }
+
+// Whether the lanes' elements lie side by side.
+bool is_contiguous(const Array& array) {
+  return array.offsets == nullptr && array.stride == (array.is_private ? 0 : 1);
+}
+
+}  // namespace
+
+Array Memory::allocate(ir::Scalar scalar, const LlvmValues& shape, bool is_private, int site) {
+  Array array{.scalar = scalar, .is_private = is_private, .owners = w_.mask};
+  Value* wanted = w_.CreateSIToFP(bytes(array, w_.integer(1)), w_.getDoubleTy());
+  for (Value* size : shape) wanted = w_.CreateFMul(wanted, w_.CreateSIToFP(size, w_.getDoubleTy()));
+
+  if (const auto* known = llvm::dyn_cast<llvm::ConstantFP>(wanted)) {
+    const double size = known->getValue().convertToDouble();
+    if (size <= kLargestOnStack && static_cast<double>(w_.frame.array_bytes) + size <= kFrameBytes) {
+      llvm::AllocaInst* slot =
+          w_.stack_slot(llvm::ArrayType::get(w_.getInt8Ty(), static_cast<std::uint64_t>(size)));
+      slot->setAlignment(llvm::Align(size < runtime::kAlignment ? 8 : runtime::kAlignment));
+      w_.frame.array_bytes += static_cast<std::int64_t>(size);
+      array.data = slot;
+      return array;
+    }
+  }
+  ++w_.frame.arena_allocations;
+  llvm::CallInst* allocation = w_.call(runtime::allocate, w_.context(), wanted, w_.integer(site));
+  allocation->addRetAttr(llvm::Attribute::NoAlias);
+  array.data = allocation;
+  return array;
+}
+
+void Memory::scoped(llvm::function_ref<void()> body) {
+  llvm::CallInst* mark = w_.call(runtime::mark, w_.context());
+  const int outer = std::exchange(w_.frame.arena_allocations, 0);
+  body();
+  if (std::exchange(w_.frame.arena_allocations, outer) == 0) {
+    mark->eraseFromParent();
+  } else {
+    w_.call(runtime::release, w_.context(), mark);
+  }
+}
+
+Value* Memory::count(llvm::ArrayRef<Value*> shape) {
+  Number product{w_.integer(1)};
+  for (Value* size : shape) product = w_.multiply(product, {size});
+  return product.value;
+}
+
+Value* Memory::bytes(const Array& array, Value* count) {
+  return w_.multiply({count}, {w_.integer(size_of(array.scalar) * (array.is_private ? w_.lanes : 1))}).value;
+}
+
+Array Memory::advance(Array array, Number elements) {
+  if (elements.is_vector()) {
+    array.offsets = array.offsets == nullptr ? elements.value : w_.CreateAdd(array.offsets, elements.value);
+    return array;
+  }
+  array.stride += elements.stride;
+  const auto* known = llvm::dyn_cast<llvm::ConstantInt>(elements.value);
+  if (known == nullptr || !known->isZero()) {
+    llvm::Type* unit = llvm::ArrayType::get(stored_type(array.scalar), array.is_private ? w_.lanes : 1);
+    array.data = w_.CreateGEP(unit, array.data, elements.value);
+  }
+  return array;
+}
+
+bool Memory::needs_mask(const Array& array) const {
+  if (w_.mask == nullptr) return false;
+  return !array.is_dense() || (array.is_private && array.owners != w_.mask);
+}
+
+llvm::Type* Memory::stored_type(ir::Scalar scalar) {
+  return scalar == ir::Scalar::Bool ? w_.getInt8Ty() : w_.type_of(scalar);
+}
+
+Value* Memory::addresses(const Array& array) {
+  Number positions{w_.integer(0), array.stride};
+  if (array.offsets != nullptr) positions = w_.add(positions, {array.offsets});
+  if (array.is_private)
+    positions = w_.add(w_.multiply(positions, {w_.integer(w_.lanes)}), {w_.integer(0), 1});
+  return w_.CreateGEP(stored_type(array.scalar), array.data, w_.widen(positions));
+}
+
+bool Memory::has_masked_access(const Array& array) const {
+  return w_.has_avx512() && array.scalar != ir::Scalar::Bool;
+}
+
+// Without masked gathers and scatters, pointing the idle lanes at a spare slot saves a branch for each lane.
+Value* Memory::active_addresses(const Array& array) {
+  if (w_.mask == nullptr || has_masked_access(array)) return addresses(array);
+  return w_.CreateSelect(w_.mask, addresses(array), w_.widen({w_.record(w_.integer(0))}));
+}
+
+Value* Memory::load_stored(const Array& array) {
+  llvm::Type* element = stored_type(array.scalar);
+  if (array.is_dense()) {
+    return w_.CreateAlignedLoad(array.is_private ? w_.wide(element) : element, array.data, alignment(array));
+  }
+  llvm::Type* type = w_.wide(element);
+  Value* zero = llvm::Constant::getNullValue(type);
+  if (!is_contiguous(array)) {
+    return w_.CreateMaskedGather(type, active_addresses(array), alignment(array),
+                                 has_masked_access(array) ? w_.mask : nullptr, zero);
+  }
+  if (w_.mask == nullptr) return w_.CreateAlignedLoad(type, array.data, alignment(array));
+  return w_.CreateMaskedLoad(type, array.data, alignment(array), w_.mask, zero);
+}
+
+Number Memory::load(const Array& array) {
+  Value* stored = load_stored(array);
+  return {array.scalar == ir::Scalar::Bool ? w_.CreateIsNotNull(stored) : stored};
+}
+
+void Memory::store(const Array& array, Number element) {
+  const bool is_one = array.is_dense() && !array.is_private;
+  ensure(!is_one || element.is_uniform(), "lanes store different values in one place");
+  Value* value = is_one ? element.value : w_.widen(element);
+  value = w_.CreateZExt(value, value->getType()->getWithNewType(stored_type(array.scalar)));
+  if (!is_one && !is_contiguous(array)) {
+    w_.CreateMaskedScatter(value, active_addresses(array), alignment(array),
+                           has_masked_access(array) ? w_.mask : nullptr);
+  } else if (!needs_mask(array)) {
+    w_.CreateAlignedStore(value, array.data, alignment(array));
+  } else if (array.is_private) {
+    w_.CreateAlignedStore(w_.CreateSelect(w_.mask, value, load_stored(array)), array.data, alignment(array));
+  } else {
+    w_.CreateMaskedStore(value, array.data, alignment(array), w_.mask);
+  }
+}
+
+void Memory::copy(const Array& to, const Array& from, Value* count) {
+  const auto by_elements = [&] {
+    w_.repeat(count, [&](Value* element) { store(advance(to, {element}), load(advance(from, {element}))); });
+  };
+  if (to.is_private != from.is_private || to.stride != from.stride || to.offsets != from.offsets) {
+    return by_elements();
+  }
+  if (to.data == from.data) return;
+  const auto whole = [&] {
+    if (!to.is_dense() || needs_mask(to)) return by_elements();
+    w_.CreateMemMove(to.data, alignment(to), from.data, alignment(from), bytes(to, count));
+  };
+  // An array that was updated in place in one branch may be known to be there only at run time.
+  if (!llvm::isa<llvm::PHINode>(from.data)) return whole();
+  w_.when(w_.CreateICmpNE(to.data, from.data), whole);
+}
+
+void Memory::copy_lane(const Array& to, const Array& from, Value* lane, Value* count) {
+  llvm::Type* type = stored_type(to.scalar);
+  w_.repeat(count, [&](Value* element) {
+    const auto address = [&](const Array& array) {
+      Value* first = advance(array, {element}).data;
+      return array.is_private ? w_.CreateGEP(type, first, lane) : first;
+    };
+    Value* value = w_.CreateLoad(type, address(from));
+    w_.CreateStore(value, address(to));
+  });
+}
+
+}  // namespace bnm::codegen

@@ -1,0 +1,133 @@
+#include "compiler/codegen/storage_plan.h"
+
+#include <algorithm>
+#include <ranges>
+
+namespace bnm::codegen {
+namespace {
+
+using namespace ir;
+
+std::ptrdiff_t place_of(const Value* result) {
+  return std::ranges::find(result->op->results, result) - result->op->results.begin();
+}
+
+// The array whose whole storage `value` takes over, if there is one.
+Value* continued(const Value* value) {
+  if (value->is(Code::Update) || value->is(Code::Reshape)) return value->op->operands.front();
+  if (value->is(Code::Loop) && place_of(value) < value->op->loop.carries) {
+    return value->op->operands[place_of(value) + 1];
+  }
+  return nullptr;
+}
+
+bool any_in(const Values& values, const std::unordered_set<const Value*>& set) {
+  return std::ranges::any_of(values, [&](const Value* value) { return set.contains(value); });
+}
+
+}  // namespace
+
+const Values& StoragePlan::arrays_used(const Op& op) {
+  const auto [entry, is_new] = arrays_used_.try_emplace(&op);
+  if (is_new && !is_scalar(op.code)) {
+    entry->second = free_values(op);
+    std::erase_if(entry->second, [](const Value* value) { return value->rank() == 0; });
+  }
+  return entry->second;
+}
+
+// The arrays in whose storage a result may lie.
+Values StoragePlan::shares_storage_with(const Value* result) {
+  if (result->rank() == 0) return {};
+  if (result->is(Code::If)) return arrays_used(*result->op);
+  if (result->is(Code::Index)) return {result->op->operands.front()};
+  Value* earlier = continued(result);
+  return earlier == nullptr ? Values{} : Values{earlier};
+}
+
+StoragePlan::ValueSet StoragePlan::aliases(const Block& block, const Values& arrays) {
+  ValueSet found(arrays.begin(), arrays.end());
+  for (const Op* op : block.ops) {
+    for (const Value* result : op->results) {
+      if (any_in(shares_storage_with(result), found)) found.insert(result);
+    }
+  }
+  return found;
+}
+
+// The values that are array[the loop's index], if the loop uses the array in no other way and yields no part
+// of it.
+std::optional<Values> StoragePlan::rows_read(const Op& loop, const Value* array) {
+  const auto has_array = [&](const Values& values) {
+    return std::ranges::find(values, array) != values.end();
+  };
+  const Block& body = *loop.blocks.front();
+  bool is_rowwise = !has_array(loop.operands);
+  Values rows;
+  for (const Block* block : loop.blocks) {
+    is_rowwise = is_rowwise && !has_array(block->yields);
+    walk(*block, [&](const Op& op) {
+      if (op.code == Code::Index && op.operands[0] == array && op.operands[1] == body.parameters.front()) {
+        if (op.result()->rank() > 0) rows.push_back(op.result());
+      } else if (has_array(op.operands)) {
+        is_rowwise = false;
+      }
+      for (const Block* inner : op.blocks) is_rowwise = is_rowwise && !has_array(inner->yields);
+    });
+  }
+  // A row taken within an inner block would be hidden from `aliases`.
+  const bool is_in_sight = std::ranges::all_of(rows, [&](const Value* row) { return row->block == &body; });
+  if (!is_rowwise || !is_in_sight || any_in(body.yields, aliases(body, rows))) return std::nullopt;
+  return rows;
+}
+
+std::optional<DirectWrite> StoragePlan::direct_write(const Block& body, const Value* yield,
+                                                     const Values& old) {
+  const Value* source = yield;
+  bool is_reshaped = false;
+  for (; source->block == &body && continued(source) != nullptr; source = continued(source)) {
+    is_reshaped = is_reshaped || source->is(Code::Reshape);
+  }
+  if (source->block != &body || source->op == nullptr) return std::nullopt;
+  if (old.empty()) return DirectWrite{source, {}};
+
+  const Op& maker = *source->op;
+  const ValueSet overwritten = aliases(body, old);
+  if (any_in(body.yields, overwritten)) return std::nullopt;
+  for (const Op* later : std::views::reverse(body.ops)) {
+    if (later == &maker) break;
+    if (any_in(arrays_used(*later), overwritten)) return std::nullopt;
+  }
+  DirectWrite write{source, {}};
+  for (const Value* used : arrays_used(maker)) {
+    if (!overwritten.contains(used)) continue;
+    if (maker.code != Code::Loop || is_reshaped || std::ranges::find(old, used) == old.end())
+      return std::nullopt;
+    const std::optional<Values> rows = rows_read(maker, used);
+    if (!rows) return std::nullopt;
+    write.old_rows.insert(write.old_rows.end(), rows->begin(), rows->end());
+  }
+  return write;
+}
+
+std::unordered_map<const Op*, Values> StoragePlan::last_uses(const Block& main) {
+  std::unordered_map<const Value*, std::size_t> last;
+  std::unordered_map<const Op*, Values> dying;
+  for (std::size_t place = main.ops.size(); place-- > 0;) {
+    const auto use = [&](const Value* array, std::size_t until) {
+      last[array] = std::max(last[array], until);
+    };
+    const Op& op = *main.ops[place];
+    for (const Value* array : arrays_used(op)) use(array, place);
+    for (Value* result : op.results) {
+      if (result->rank() == 0 || op.code == Code::Input) continue;
+      use(result, place);
+      const Values shared = shares_storage_with(result);
+      for (const Value* array : shared) use(array, last[result]);
+      if (shared.empty() && op.code != Code::If) dying[main.ops[last[result]]].push_back(result);
+    }
+  }
+  return dying;
+}
+
+}  // namespace bnm::codegen

@@ -1,0 +1,37 @@
+// Which arrays may be made where they will end up, and when the storage of others is free again.
+#pragma once
+
+#include <optional>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "compiler/ir/ir.h"
+
+namespace bnm::codegen {
+
+struct DirectWrite {
+  const ir::Value* source;  // The array whose storage the yield is.
+  ir::Values old_rows;      // How the loop that collects `source` reads the row that it is about to replace.
+};
+
+class StoragePlan {
+ public:
+  // Whether a yield of `body` may be made in its destination, whose old contents the body knows as `old`.
+  std::optional<DirectWrite> direct_write(const ir::Block& body, const ir::Value* yield,
+                                          const ir::Values& old);
+
+  // For each operation of the main block, the arrays whose storage nothing uses after it.
+  std::unordered_map<const ir::Op*, ir::Values> last_uses(const ir::Block& main);
+
+ private:
+  using ValueSet = std::unordered_set<const ir::Value*>;
+
+  const ir::Values& arrays_used(const ir::Op& op);
+  ir::Values shares_storage_with(const ir::Value* result);
+  ValueSet aliases(const ir::Block& block, const ir::Values& arrays);
+  std::optional<ir::Values> rows_read(const ir::Op& loop, const ir::Value* array);
+
+  std::unordered_map<const ir::Op*, ir::Values> arrays_used_;
+};
+
+}  // namespace bnm::codegen

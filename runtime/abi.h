@@ -1,0 +1,60 @@
+// What compiled code may ask of the runtime. Every parameter and field is eight bytes wide.
+// A function that fails does not return: it leaves the compiled code, and `run` gives the failure.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "runtime/run.h"
+
+namespace bnm::runtime {
+
+class Bag;
+struct BagPiece;
+
+inline constexpr std::int64_t kAlignment = 64;
+// An array of more bytes has storage of its own, which `discard` can give back.
+inline constexpr std::int64_t kLargeArray = 256 << 10;
+
+const void* input(Context* context, std::int64_t slot);
+void output(Context* context, std::int64_t channel, const Operand* values, std::int64_t count);
+
+// `failed` has a bit for each lane. Lane l of value k is shown[k * lanes + l].
+[[noreturn]] void fail_check(Context* context, std::int64_t site, std::int64_t failed,
+                             const std::int64_t* shown, std::int64_t count, std::int64_t lanes);
+
+// The size is a double so that a product of axes cannot wrap.
+void* allocate(Context* context, double bytes, std::int64_t site);
+std::int64_t mark(Context* context);
+// Frees all that was allocated since the mark.
+void release(Context* context, std::int64_t mark);
+// Says that an allocation will not be used again.
+void discard(Context* context, void* data);
+
+// A bag gathers the arrays that a loop appends. Each run of turns fills a piece of its own.
+Bag* open_bag(Context* context);
+BagPiece* open_piece(Bag* bag, std::int64_t first_turn);
+void append(Context* context, BagPiece* piece, const void* data, std::int64_t rows, std::int64_t bytes,
+            std::int64_t site);
+std::int64_t count_rows(Bag* bag);
+// Allocates the pieces joined in the order of their turns, and ends the bag.
+void* join(Context* context, Bag* bag, std::int64_t site);
+
+struct ChunkedLoop {
+  // Runs some turns. A fold starts from its identity and leaves its carries in `partial`.
+  void (*body)(Context*, void* captures, std::int64_t begin, std::int64_t end, std::byte* partial);
+  void* body_captures;
+  void (*merge)(Context*, void* captures, std::byte* into, std::byte* from);  // Null unless a fold.
+  void* merge_captures;
+  std::int64_t count;
+  std::int64_t lanes;  // Every chunk begins at a multiple.
+  std::int64_t is_sweep;
+  std::int64_t partial_bytes;  // A multiple of kAlignment.
+  std::byte* total;            // Takes the merge of all partials.
+  double* turn_seconds;        // What a turn took when this loop last ran, or 0. It never changes a result.
+  std::int64_t site;
+};
+
+void run_chunks(Context* context, const ChunkedLoop* loop);
+
+}  // namespace bnm::runtime

@@ -1,0 +1,157 @@
+// Shares the turns of a loop among threads. A fold is cut and merged in the same way however many there are.
+#include <tbb/parallel_for.h>
+
+#include <algorithm>
+#include <chrono>
+
+#include "runtime/abi.h"
+#include "runtime/context.h"
+
+namespace bnm::runtime {
+namespace {
+
+using std::int64_t;
+
+// Less work than this does not repay waking another thread.
+constexpr double kWorthForking = 40e-6;
+// Chunks are this fine so that no thread idles long at the end of a loop.
+constexpr int64_t kSweepChunks = 256;
+constexpr int64_t kOtherChunks = 64;
+// The partials that may wait to be merged, unless there are more threads than fit.
+constexpr int64_t kWaitingBytes = 16 << 20;
+
+int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
+
+// Turns in a chunk. A chunk of a fold must outweigh the start and the merge of its accumulators; a turn of a
+// sweep is taken to be heavy, and any other to be light.
+int64_t chunk_size(const ChunkedLoop& loop) {
+  constexpr int64_t kLightTurns = 8, kLightVectors = 64, kFewestSweepChunks = 16;
+  int64_t size = divide_up(loop.count, loop.is_sweep != 0 ? kSweepChunks : kOtherChunks);
+  if (loop.merge != nullptr) {
+    const int64_t accumulated = loop.partial_bytes / int64_t{sizeof(double)} * loop.lanes;
+    if (loop.is_sweep != 0) {
+      size = std::max(size, std::min(accumulated / kLightVectors, loop.count / kFewestSweepChunks));
+    } else {
+      size = std::max({size, accumulated, loop.lanes > 1 ? loop.lanes * kLightVectors : kLightTurns});
+    }
+  }
+  return std::max<int64_t>(1, divide_up(size, loop.lanes)) * loop.lanes;
+}
+
+class Stopwatch {
+ public:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
+  }
+
+ private:
+  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// It has no destructor, since a failure jumps over it.
+class Chunks {
+ public:
+  Chunks(Context& context, const ChunkedLoop& loop)
+      : context_(context), loop_(loop), size_(chunk_size(loop)), count_(divide_up(loop.count, size_)) {}
+
+  void run() {
+    if (count_ <= 1 || context_.run.threads == 1) return run_here();
+    const std::atomic_ref<double> turn_seconds(*loop_.turn_seconds);
+    const double expected = turn_seconds.load(std::memory_order_relaxed) * static_cast<double>(loop_.count);
+    if (expected > 0 && expected < kWorthForking) {
+      const Stopwatch stopwatch;
+      run_here();
+      busy_seconds_ = stopwatch.seconds();
+    } else {
+      run_on_threads();
+    }
+    // Seldom written, because the threads of an enclosing loop all read it.
+    if (busy_seconds_ > 1.5 * expected || busy_seconds_ < expected / 1.5) {
+      turn_seconds.store(busy_seconds_ / static_cast<double>(loop_.count), std::memory_order_relaxed);
+    }
+  }
+
+ private:
+  void run_chunk(Context& context, int64_t chunk, std::byte* partial) const {
+    const int64_t begin = chunk * size_;
+    loop_.body(&context, loop_.body_captures, begin, std::min(begin + size_, loop_.count),
+               chunk == 0 ? loop_.total : partial);
+  }
+
+  void merge(int64_t chunk, std::byte* partial) const {
+    if (loop_.merge != nullptr && chunk > 0)
+      loop_.merge(&context_, loop_.merge_captures, loop_.total, partial);
+  }
+
+  [[nodiscard]] std::byte* allocate_partials(int64_t count) const {
+    const auto bytes = static_cast<double>(count * loop_.partial_bytes);
+    return static_cast<std::byte*>(allocate(&context_, bytes, loop_.site));
+  }
+
+  void run_here() const {
+    if (loop_.merge == nullptr || count_ <= 1) {
+      return loop_.body(&context_, loop_.body_captures, 0, loop_.count, loop_.total);
+    }
+    const int64_t start = mark(&context_);
+    std::byte* partial = allocate_partials(1);
+    for (int64_t chunk = 0; chunk < count_; ++chunk) {
+      run_chunk(context_, chunk, partial);
+      merge(chunk, partial);
+    }
+    release(&context_, start);
+  }
+
+  void run_on_threads() {
+    const int64_t fitting = kWaitingBytes / std::max<int64_t>(1, loop_.partial_bytes);
+    const int64_t wave =
+        std::min(count_, std::max<int64_t>(1, fitting / context_.run.threads) * context_.run.threads);
+    const int64_t start = mark(&context_);
+    std::byte* partials = allocate_partials(wave);
+    for (int64_t first = 0; first < count_; first += wave) {
+      const int64_t end = std::min(first + wave, count_);
+      const int64_t reached = run_wave(first, end, partials);
+      for (int64_t chunk = first; chunk < reached; ++chunk) {
+        merge(chunk, partials + (chunk - first) * loop_.partial_bytes);
+      }
+      if (reached < end) context_.leave();
+    }
+    release(&context_, start);
+  }
+
+  // Gives the lowest chunk that failed, whose failure is then the context's, or else `end`.
+  int64_t run_wave(int64_t first, int64_t end, std::byte* partials) {
+    std::atomic<int64_t> next = first;
+    std::atomic<int64_t> reached = end;
+    std::mutex mutex;
+    const auto work = [&](int64_t /*worker*/) {
+      const Stopwatch stopwatch;
+      Context own(context_.run);
+      int64_t chunk = next++;
+      while (chunk < reached &&
+             own.attempt([&] { run_chunk(own, chunk, partials + (chunk - first) * loop_.partial_bytes); })) {
+        chunk = next++;
+      }
+      const std::scoped_lock lock(mutex);
+      busy_seconds_ += stopwatch.seconds();
+      if (own.failure && chunk < reached) {
+        reached = chunk;
+        context_.failure = own.failure;
+      }
+    };
+    tbb::parallel_for(int64_t{0}, std::min<int64_t>(context_.run.threads, end - first), work,
+                      tbb::simple_partitioner());
+    return reached;
+  }
+
+  Context& context_;
+  const ChunkedLoop& loop_;
+  int64_t size_;
+  int64_t count_;
+  double busy_seconds_ = 0;
+};
+
+}  // namespace
+
+void run_chunks(Context* context, const ChunkedLoop* loop) { Chunks(*context, *loop).run(); }
+
+}  // namespace bnm::runtime

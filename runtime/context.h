@@ -1,0 +1,52 @@
+// The state behind compiled code, and the way out of it when something fails.
+#pragma once
+
+#include <tbb/enumerable_thread_specific.h>
+
+#include <csetjmp>
+
+#include "runtime/arena.h"
+#include "runtime/bag.h"
+#include "runtime/run.h"
+
+namespace bnm::runtime {
+
+// What one thread has allocated.
+struct Workspace {
+  explicit Workspace(Budget& budget) : arena(budget) {}
+  Arena arena;
+  std::vector<std::unique_ptr<Bag>> bags;
+};
+
+// What all threads of a run share.
+struct Run {
+  Run(const Host& given, int thread_count) : host(given), threads(thread_count) {}
+  const Host& host;
+  int threads;
+  Budget budget;
+  tbb::enumerable_thread_specific<Workspace> workspaces{std::ref(budget)};
+};
+
+// One task's stay in compiled code.
+struct Context {
+  explicit Context(Run& shared) : run(shared), workspace(shared.workspaces.local()) {}
+
+  // Runs `task`, and says whether it ended without failing. Compiled code has no unwind tables, so a failure
+  // jumps straight back here: no frame in between may hold anything with a destructor.
+  template <class Task>
+  bool attempt(const Task& task) {
+    if (setjmp(exit) != 0) return false;
+    task();
+    return true;
+  }
+
+  // Ends the attempt. `failure` is already set.
+  [[noreturn]] void leave() { std::longjmp(exit, 1); }
+
+  Run& run;
+  Workspace& workspace;
+  std::optional<Failure> failure;
+  std::jmp_buf exit;
+};
+
+}  // namespace bnm::runtime

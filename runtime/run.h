@@ -1,0 +1,36 @@
+// Runs a compiled program.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "runtime/numerics/externs.h"
+
+namespace bnm::runtime {
+
+struct Context;
+using Entry = void (*)(Context*);
+
+struct Host {
+  std::span<const void* const> inputs;  // For each slot, a scalar or the first element of an array.
+  // Called on the thread that called `run`. The values last only for the call. It must not throw.
+  std::function<void(std::int64_t channel, std::span<const Operand> values)> output;
+  int threads = 0;  // All cores if 0.
+};
+
+struct Failure {
+  enum class Kind : std::uint8_t { Check, Memory };
+  Kind kind = Kind::Check;
+  std::int64_t site = 0;
+  // Check: the bits of each value shown, in the first lane that failed. Memory: the bytes wanted, as a
+  // double.
+  std::vector<std::int64_t> shown;
+};
+
+// The same failure is given at any number of threads.
+std::optional<Failure> run(Entry entry, const Host& host);
+
+}  // namespace bnm::runtime
