@@ -12,7 +12,9 @@ statement
   : IMPORT STRING                                                  # Import
   | EXTERN FN NAME parameters '->' type                            # Extern
   | FN NAME parameters ('=' expression | block)                    # Function
-  | kind = (DISTRIBUTION | POPULATION) NAME parameters? block      # Declaration
+  | kind = (DISTRIBUTION | POPULATION | MODEL | SAMPLER) NAME parameters? (FOR subject = NAME)? block  # Declaration
+  | PHASE block                                                    # Phase
+  | FACTOR expression                                              # Factor
   | EXPERIMENT NAME block                                          # Experiment
   | kind = (PARAM | DATA | MUT) NAME (':' type)? '=' expression    # Qualified
   | SUPPORT expression                                             # Support
@@ -23,7 +25,7 @@ statement
   | WHILE expression block                                         # While
   | kind = (BREAK | CONTINUE)                                      # Jump
   | RETURN expression                                              # Return
-  | target = expression (':' type)? (op = ('=' | '~' | UPDATE) value = expression)?  # Plain
+  | STATE? target = expression (':' type)? (op = ('=' | '~' | UPDATE) value = expression)?  # Plain
   ;
 
 parameters: '(' (parameter (',' parameter)* ','?)? ')';
@@ -51,6 +53,7 @@ expression
   | TRIALS expression block                                        # Trials
   | branches                                                       # IfBlock
   | expression '(' (argument (',' argument)* ','?)? ')'            # Call
+  | expression GIVEN '(' (argument (',' argument)* ','?)? ')'      # Given
   | expression '[' subscript (',' subscript)* ','? ']'             # Index
   | expression '.' NAME                                            # Member
   | <assoc = right> expression op = '^' expression                 # Binary

@@ -4,7 +4,9 @@
 
 #include "compiler/domains/distribution.h"
 #include "compiler/domains/experiment.h"
+#include "compiler/domains/model.h"
 #include "compiler/domains/population.h"
+#include "compiler/domains/sampler.h"
 #include "compiler/elaborate/data.h"
 #include "compiler/elaborate/globals.h"
 
@@ -20,6 +22,10 @@ Value instantiate(Elaborator& e, const ast::Statement& declaration, const Scope&
   switch (declaration.as<ast::Declaration>()->kind) {
     case ast::Declaration::Kind::Distribution:
       return make_distribution(e, declaration, scope, arguments);
+    case ast::Declaration::Kind::Model:
+      return make_model(e, declaration, scope, arguments);
+    case ast::Declaration::Kind::Sampler:
+      return make_sampler(e, declaration, scope, arguments);
     case ast::Declaration::Kind::Population:
       return make_population(e, declaration, scope, arguments);
   }

@@ -278,8 +278,7 @@ ir::Value* require_same_size(Elaborator& e, ir::Value* a, ir::Value* b, std::str
                              std::string_view hint, const std::vector<Label>& labels) {
   if (a == b) return a;
   const auto known = [&](const ir::Value* size) {
-    const auto loaded = e.data_sizes.find(size);
-    return loaded != e.data_sizes.end() && e.is_unconditional() ? loaded->second : ir::constant_int(size);
+    return e.is_unconditional() ? e.known_size(size) : ir::constant_int(size);
   };
   const std::optional<std::int64_t> first = known(a);
   const std::optional<std::int64_t> second = known(b);

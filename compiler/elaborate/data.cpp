@@ -70,18 +70,15 @@ class Loader {
         name != nullptr ? Library::find_own(*scope_.file, name->name) : std::nullopt;
     const bool is_new = global && is_in_progress(e_, *global) && !scope_.find(name->name);
     ir::Value* declared = is_new ? nullptr : as_int(e_, evaluate(e_, written, scope_), "a size");
-    const auto loaded = e_.data_sizes.find(declared);
-    const std::optional<std::int64_t> known = is_new                          ? std::nullopt
-                                              : loaded != e_.data_sizes.end() ? loaded->second
-                                                                              : ir::constant_int(declared);
     const std::string fault = fmt::format("{}: `{}` has {{}} elements along axis {}, but `{}` is {{}}", "{}",
                                           wanted.name, axis, written.span.text());
     constexpr std::string_view kHint = "check the file, or give this size another name";
     const Elaborator::At at(e_, written.span);
-    if (known && *known != actual)
-      e_.fail(kDataError, fmt::format(fmt::runtime(fault), path_.string(), actual, *known),
+    if (const std::int64_t known = is_new ? -1 : e_.known_size(declared).value_or(-1); known >= 0) {
+      if (known == actual) return declared;
+      e_.fail(kDataError, fmt::format(fmt::runtime(fault), path_.string(), actual, known),
               std::string(kHint));
-    if (known) return declared;
+    }
     ir::Value* size = e_.ir.input(e_.add_input(std::vector{actual}), ir::Scalar::Int, {}, true);
     e_.data_sizes[size] = actual;
     if (is_new) {

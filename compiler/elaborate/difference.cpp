@@ -19,7 +19,8 @@ Polynomial add(Polynomial sum, const Polynomial& more, std::uint64_t sign) {
 }
 
 Polynomial expand(const ir::Value* value, int depth) {
-  if (const auto constant = ir::constant_int(value)) return add({}, {{{}, static_cast<std::uint64_t>(*constant)}}, 1);
+  if (const auto constant = ir::constant_int(value))
+    return add({}, {{{}, static_cast<std::uint64_t>(*constant)}}, 1);
   if (depth == 0 || !(value->is(Code::Add) || value->is(Code::Subtract) || value->is(Code::Multiply))) {
     return {{{value->id}, 1}};
   }

@@ -56,6 +56,11 @@ bool Elaborator::is_unconditional() const {
   return true;
 }
 
+std::optional<std::int64_t> Elaborator::known_size(const ir::Value* size) const {
+  const auto loaded = data_sizes.find(size);
+  return loaded != data_sizes.end() ? loaded->second : ir::constant_int(size);
+}
+
 int Elaborator::add_site(ir::Site site) {
   program.module.sites.push_back(std::move(site));
   return static_cast<int>(program.module.sites.size()) - 1;

@@ -85,6 +85,9 @@ struct Elaborator {
   // Whether the code being emitted is under no run-time `if`.
   [[nodiscard]] bool is_unconditional() const;
 
+  // The value of a constant, or of a size that a loaded file has.
+  [[nodiscard]] std::optional<std::int64_t> known_size(const ir::Value* size) const;
+
   int add_site(ir::Site site);
   int add_input(InputData data);
   std::int64_t add_origin(Origin origin);

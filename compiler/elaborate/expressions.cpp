@@ -90,9 +90,7 @@ class Evaluator {
         !Library::find_own(*scope_.file, name->name)) {
       if (std::optional<Value> result = evaluate_special_form(e_, name->name, node, scope_)) return *result;
     }
-    Arguments arguments;
-    for (const ast::Named& argument : node.arguments)
-      arguments.push_back({value(*argument.value), argument.name, argument.span});
+    const Arguments arguments = values(node.arguments);
     if (const auto* member = node.callee->as<ast::Member>()) {
       const Value target = value(*member->target);
       const auto site = at_site(e_, expr_.site);
@@ -103,6 +101,15 @@ class Evaluator {
     if (name == nullptr) return call(e_, computed, arguments);
     if (std::optional<Value> result = dispatch(e_, name->name, arguments)) return *result;
     return call(e_, function_named(*node.callee, name->name, arguments), arguments);
+  }
+
+  Value operator()(const ast::Given& given) const {
+    const Value model = value(*given.model);
+    if (!method_of(e_, model, "given")) {
+      e_.fail("type-mismatch", fmt::format("`given` needs a model, but this is {}", describe(model)),
+              "give the model its arguments first, as in `Model() given (y = data)`");
+    }
+    return call_member(e_, model, "given", values(given.observations));
   }
 
   Value operator()(const ast::Index& index) const {
@@ -140,6 +147,13 @@ class Evaluator {
  private:
   [[nodiscard]] Value value(const ast::Expr& part) const { return evaluate(e_, part, scope_); }
   [[nodiscard]] Operand operand(const ast::Expr& part) const { return {value(part), 0, part.span}; }
+
+  [[nodiscard]] Arguments values(const std::vector<ast::Named>& written) const {
+    Arguments arguments;
+    for (const ast::Named& argument : written)
+      arguments.push_back({value(*argument.value), argument.name, argument.span});
+    return arguments;
+  }
 
   [[nodiscard]] ir::Value* condition_at(const Operand& condition) const {
     const Elaborator::At at(e_, condition.span);

@@ -91,6 +91,27 @@ Value has(const PrimitiveCall& call) {
       call.e.ir.boolean(std::ranges::count(names, as_constant_string(call.e, call[1], call.role(1))) > 0));
 }
 
+Value field(const PrimitiveCall& call) {
+  return field_of(call.e, call[0], as_constant_string(call.e, call[1], call.role(1)));
+}
+
+Value with_field(const PrimitiveCall& call) {
+  Record record = as_record(call.e, call[0], call.role(0));
+  const std::string name = as_constant_string(call.e, call[1], call.role(1));
+  if (call[2].is_none()) {
+    record.erase(name);
+  } else {
+    record.set(name, call[2]);
+  }
+  return record;
+}
+
+Value field_names(const PrimitiveCall& call) {
+  ir::Values names;
+  for (const std::string& name : names_of(call[0])) names.push_back(make_string(call.e, name).data);
+  return Tensor{call.e.ir.pack(ir::Scalar::Int, names), Kind::String};
+}
+
 const Primitives& primitives() {
   static const Primitives kTable = [] {
     Primitives table{
@@ -100,6 +121,9 @@ const Primitives& primitives() {
         {"uniform", {"", uniform}},
         {"string_rank", {"x", string_rank}},
         {"has", {"x, name", has}},
+        {"field", {"x, name", field}},
+        {"with_field", {"record, name, value", with_field}},
+        {"field_names", {"x", field_names}},
         {"kind", {"x", [](const PrimitiveCall& call) { return make_string(call.e, kind_of(call[0])); }}},
     };
     add_maths_primitives(table);

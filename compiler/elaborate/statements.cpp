@@ -6,6 +6,7 @@
 #include "compiler/elaborate/definitions.h"
 #include "compiler/elaborate/expressions.h"
 #include "compiler/elaborate/globals.h"
+#include "compiler/elaborate/operators.h"
 #include "compiler/syntax/walk.h"
 
 namespace bnm::elaborate {
@@ -25,6 +26,16 @@ enum class Jump : std::uint8_t { None, Continue, Break, Return };
 bool is_directly_in(const Scope& scope, std::string_view marker) {
   const std::optional<Scope::Found> found = scope.find(marker);
   return found && found->behind == Scope::Barrier::None;
+}
+
+std::string home_of(const ast::Statement& statement) {
+  const auto* definition = statement.as<ast::Definition>();
+  if (statement.as<ast::Support>() != nullptr) return "it belongs directly in a distribution";
+  if (statement.as<ast::Stimulus>() != nullptr) return "it belongs directly in a population";
+  if (statement.as<ast::Factor>() != nullptr) return "it belongs in a model, outside its functions";
+  if (statement.as<ast::Phase>() != nullptr || (definition != nullptr && definition->is_state))
+    return "it belongs directly in a sampler";
+  return "move it to the top level of the file";
 }
 
 class Runner {
@@ -111,6 +122,13 @@ class Runner {
       return bind_name(e_, statement, make_closure(e_, *node, scope), scope);
     if (statement.as<ast::Declaration>() != nullptr)
       return bind_name(e_, statement, make_constructor(e_, statement, scope), scope);
+    if (const auto* node = statement.as<ast::Factor>();
+        node != nullptr && is_directly_in(scope, ast::kFactors)) {
+      const Value total = call_standard(e_, "sum", {evaluate(e_, *node->value, scope)});
+      return scope.with(ast::kFactors,
+                        apply_binary(e_, ast::Operator::Add, {scope.latest_mutable(ast::kFactors)}, {total}),
+                        true);
+    }
     if (statement.as<ast::Expect>() != nullptr) {
       require_in_experiment("expect", scope);
       e_.domains.expect(e_, statement, scope);
@@ -118,12 +136,13 @@ class Runner {
     }
     const auto* definition = statement.as<ast::Definition>();
     using enum ast::Definition::Kind;
-    if (definition == nullptr || definition->kind == Param || definition->kind == Data) {
-      const bool is_member =
-          statement.as<ast::Support>() != nullptr || statement.as<ast::Stimulus>() != nullptr;
-      e_.fail("misplaced", "this statement cannot stand here",
-              is_member ? "`support` belongs in a distribution, and `stimulus` in a population"
-                        : "move it to the top level of the file");
+    if (definition == nullptr || definition->kind == Param || definition->kind == Data ||
+        definition->is_state) {
+      e_.fail("misplaced", "this statement cannot stand here", home_of(statement));
+    }
+    if (definition->kind == Draw && is_directly_in(scope, ast::kFactors)) {
+      e_.fail("misplaced", "a model's `~` cannot stand inside a `for` or an `if`",
+              "write `y[i in 0..n] ~ D(i)`, or choose with `y ~ if c then D1 else D2`");
     }
     if (definition->kind == Report) require_in_experiment("report", scope);
     Scope sized = scope;

@@ -148,6 +148,10 @@ struct Function {
   ExprPtr body;                // Absent for an extern.
   std::optional<Type> result;  // Given by an extern alone.
 };
+struct Given {
+  ExprPtr model;
+  std::vector<Named> observations;
+};
 struct Sweep {
   std::vector<Binder> binders;
   Statements body;
@@ -159,7 +163,7 @@ struct Expr {
   // innermost, so that adding a statement moves no other draw.
   std::uint64_t site = 0;
   std::variant<Number, Text, Truth, Name, Unary, Binary, Array, Comprehension, Record, Call, Index, Member,
-               If, Block, Function, Sweep>
+               If, Block, Function, Sweep, Given>
       node;
 
   template <class Node>
@@ -175,6 +179,7 @@ struct Definition {
   std::optional<Type> type;
   std::vector<Binder> binders;
   ExprPtr value;
+  bool is_state = false;
   bool binds = true;  // False for `report x`, which shows what is already defined.
 };
 // `x += e`, `x[i] = e`, `x.field = e`.
@@ -184,10 +189,19 @@ struct Assignment {
   ExprPtr value;
 };
 struct Declaration {
-  enum class Kind : std::uint8_t { Distribution, Population };
+  enum class Kind : std::uint8_t { Distribution, Population, Model, Sampler };
   Kind kind;
   std::vector<Parameter> parameters;
   Statements members;
+  std::string subject;  // The `p` of `sampler S() for p`.
+};
+// `step { }` or `adapt { }`.
+struct Phase {
+  std::string name;
+  Statements body;
+};
+struct Factor {
+  ExprPtr value;
 };
 struct Import {
   std::string path;
@@ -229,7 +243,7 @@ struct Statement {
   Span name_span;
   std::uint64_t site = 0;
   std::variant<Definition, Assignment, Function, Declaration, Import, Experiment, Support, Stimulus, Expect,
-               For, While, Jump, Evaluate>
+               For, While, Jump, Evaluate, Phase, Factor>
       node;
 
   template <class Node>

@@ -75,6 +75,7 @@ class AstBuilder {
   static std::string label_of(P::StatementContext* context) {
     if (as<P::ExpectContext>(context) != nullptr) return context->getText();
     if (auto* report = as<P::ReportContext>(context)) return report->subject->getText();
+    if (auto* plain = as<P::PlainContext>(context)) return plain->target->start->getText();
     const Terminal* name = context->getToken(P::NAME, 0);
     return name != nullptr ? name->getSymbol()->getText() : context->start->getText();
   }
@@ -106,9 +107,11 @@ class AstBuilder {
     } else if (auto* imported = as<P::ImportContext>(context)) {
       statement.node = ast::Import{unquote(imported->STRING()->getText())};
     } else if (auto* declaration = as<P::DeclarationContext>(context)) {
-      using enum ast::Declaration::Kind;
-      statement.node = ast::Declaration{declaration->POPULATION() != nullptr ? Population : Distribution,
-                                        parameters(declaration->parameters()), body(declaration->block())};
+      statement.node = declare(declaration);
+    } else if (auto* phase = as<P::PhaseContext>(context)) {
+      statement.node = ast::Phase{phase->start->getText(), body(phase->block())};
+    } else if (auto* factor = as<P::FactorContext>(context)) {
+      statement.node = ast::Factor{expression(factor->expression())};
     } else if (auto* experiment = as<P::ExperimentContext>(context)) {
       statement.node = ast::Experiment{body(experiment->block())};
     } else if (auto* qualified = as<P::QualifiedContext>(context)) {
@@ -140,6 +143,21 @@ class AstBuilder {
     }
   }
 
+  ast::Declaration declare(P::DeclarationContext* context) {
+    using enum ast::Declaration::Kind;
+    static const std::map<std::size_t, ast::Declaration::Kind> kKinds{{P::DISTRIBUTION, Distribution},
+                                                                      {P::POPULATION, Population},
+                                                                      {P::MODEL, Model},
+                                                                      {P::SAMPLER, Sampler}};
+    if ((context->SAMPLER() != nullptr) != (context->subject != nullptr)) {
+      throw CompileError("syntax", span(context->NAME(0)),
+                         "a sampler, and nothing else, is declared `for` a model",
+                         "write `sampler Name(...) for p { ... }`");
+    }
+    return {kKinds.at(context->kind->getType()), parameters(context->parameters()), body(context->block()),
+            context->subject != nullptr ? context->subject->getText() : ""};
+  }
+
   void fill_report(ast::Statement& statement, P::ReportContext* context) {
     const bool binds = context->value != nullptr;
     statement.name_span = span(context->subject);
@@ -156,19 +174,20 @@ class AstBuilder {
 
   void fill_plain(ast::Statement& statement, P::PlainContext* context) {
     if (context->op == nullptr) {
-      if (context->type() != nullptr) {
-        throw CompileError("syntax", statement.span, "this has a type but no value", "add `= value`");
+      if (context->type() != nullptr || context->STATE() != nullptr) {
+        throw CompileError("syntax", statement.span, "this has no value", "add `= value`");
       }
       statement.node = ast::Evaluate{expression(context->target)};
       return;
     }
-    name(statement, context->start);
+    name(statement, context->target->start);
     const bool updates = context->UPDATE() != nullptr;
     std::optional<std::vector<ast::Binder>> defined = updates ? std::nullopt : defined_by(context->target);
     if (defined) {
       using enum ast::Definition::Kind;
-      statement.node = ast::Definition{context->TILDE() != nullptr ? Draw : Plain, type(context->type()),
-                                       std::move(*defined), expression(context->value)};
+      statement.node =
+          ast::Definition{context->TILDE() != nullptr ? Draw : Plain, type(context->type()),
+                          std::move(*defined), expression(context->value), context->STATE() != nullptr};
       return;
     }
     P::ExpressionContext* root = context->target;
@@ -305,6 +324,8 @@ class AstBuilder {
       return make(context, ast::Binary{operator_of(*binary->op), child(0), child(1)});
     }
     if (auto* call = as<P::CallContext>(context)) return make(context, ast::Call{child(0), arguments(call)});
+    if (auto* given = as<P::GivenContext>(context))
+      return make(context, ast::Given{child(0), arguments(given)});
     if (auto* index = as<P::IndexContext>(context))
       return make(context, ast::Index{child(0), subscripts(index)});
     if (auto* member = as<P::MemberContext>(context)) {
@@ -367,12 +388,12 @@ class AstBuilder {
     }
   }
 
-  std::vector<ast::Named> arguments(P::CallContext* context) {
+  std::vector<ast::Named> arguments(antlr4::ParserRuleContext* context) {
     // What `seeded` draws must not depend on where it stands.
     const bool is_seeded = context->start->getText() == "seeded";
     Sites outer = is_seeded ? std::exchange(sites_, {}) : Sites{};
     std::vector<ast::Named> built;
-    for (P::ArgumentContext* argument : context->argument()) {
+    for (P::ArgumentContext* argument : context->getRuleContexts<P::ArgumentContext>()) {
       ast::Named next{argument->NAME() != nullptr ? argument->NAME()->getText() : "", span(argument),
                       expression(argument->expression())};
       refuse_repeat(built, next);

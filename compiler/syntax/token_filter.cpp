@@ -96,17 +96,23 @@ class Filter {
                                                          {"experiment", L::EXPERIMENT},
                                                          {"support", L::SUPPORT},
                                                          {"stimulus", L::STIMULUS},
+                                                         {"model", L::MODEL},
+                                                         {"sampler", L::SAMPLER},
+                                                         {"state", L::STATE},
                                                          {"report", L::REPORT}};
     const std::string word = in_[at_]->getText();
     const Kind next = kind(at_ + 1);
     if (among(previous(), L::NEWLINE, L::SEMICOLON, L::BRACE_OPEN)) {
       const auto found = kBeforeName.find(word);
       if (found != kBeforeName.end() && next == L::NAME) return found->second;
+      if ((word == "step" || word == "adapt") && next == L::BRACE_OPEN) return L::PHASE;
+      if (word == "factor" && starts_operand(at_ + 1)) return L::FACTOR;
       if (word == "import" && next == L::STRING) return L::IMPORT;
       if (word == "extern" && next == L::FN) return L::EXTERN;
       if (word == "expect" && !is_assignment(next) && next != L::COLON) return L::EXPECT;
     }
     if (word == "within" && levels_.back().in_expect && ends_value(previous())) return L::WITHIN;
+    if (word == "given" && ends_value(previous()) && next == L::PAREN_OPEN) return L::GIVEN;
     if (among(previous(), L::DOT, L::FN)) return L::NAME;
     if (word == "sweep" && next == L::NAME) return L::SWEEP;
     if (word == "trials" && among(next, L::NAME, L::INT, L::FLOAT, L::PAREN_OPEN) &&
@@ -116,9 +122,20 @@ class Filter {
     return L::NAME;
   }
 
+  // `factor -x` and `factor (x)` start a statement; `factor - x` and `factor(x)` use a name.
+  [[nodiscard]] bool starts_operand(std::size_t position) const {
+    const auto is_apart = [&](std::size_t k) {
+      return in_[k]->getStartIndex() > in_[k - 1]->getStopIndex() + 1;
+    };
+    if (among(kind(position), L::PAREN_OPEN, L::BRACKET_OPEN)) return is_apart(position);
+    if (kind(position) == L::MINUS)
+      return is_apart(position) && position + 1 < in_.size() && !is_apart(position + 1);
+    return among(kind(position), L::NAME, L::INT, L::FLOAT, L::IF);
+  }
+
   // After a header a brace opens a block. Elsewhere it opens a record if what follows can only be fields.
   [[nodiscard]] bool opens_record() const {
-    if (ends_value(previous())) return false;
+    if (ends_value(previous()) || previous() == L::PHASE) return false;
     const bool block_expected =
         previous() == L::MAPS_TO ||
         (previous() == L::ELSE && out_.size() > 1 && out_[out_.size() - 2]->getType() == L::BRACE_CLOSE &&

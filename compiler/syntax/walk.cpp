@@ -35,6 +35,7 @@ class FreeNames {
                    [&](const If& node) { all(node.condition, node.then, node.otherwise); },
                    [&](const Block& node) { in_order(node.statements); },
                    [&](const Function& node) { all(node.parameters, node.body); },
+                   [&](const Given& node) { all(node.model, node.observations); },
                    [&](const Sweep& node) {
                      visit(node.binders);
                      in_order(node.body);
@@ -58,6 +59,8 @@ class FreeNames {
                      in_order(node.members);
                    },
                    [](const Import&) {},
+                   [&](const Phase& node) { in_order(node.body); },
+                   [&](const Factor& node) { visit(node.value); },
                    [&](const Experiment& node) { in_order(node.body); },
                    [&](const Support& node) { visit(node.space); },
                    [&](const Stimulus& node) { visit(node.space); },
@@ -137,6 +140,7 @@ void add_effects(const Statement& statement, Effects& effects) {
     effects.returns |= inner.returns;
   };
   if (!statement.name.empty()) effects.assigned.insert(statement.name);
+  if (statement.as<Factor>() != nullptr) effects.assigned.emplace(kFactors);
   if (const auto* loop = statement.as<For>()) add_loop(loop->body);
   if (const auto* loop = statement.as<While>()) add_loop(loop->body);
   if (const auto* evaluate = statement.as<Evaluate>()) add_effects(*evaluate->value, effects);

@@ -14,6 +14,9 @@ using Names = std::set<std::string, std::less<>>;
 Names free_names(const Expr& expr);
 Names free_names(const Statement& statement);
 
+// The hidden variable to which `factor` adds.
+inline constexpr std::string_view kFactors = "%factors";
+
 // What running statements can do to the block around them.
 struct Effects {
   Names assigned;  // Includes names that turn out to be new definitions.
