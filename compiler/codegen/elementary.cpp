@@ -108,8 +108,8 @@ class Elementary {
     if (code == ir::Code::Sin) result = w_.CreateSelect(w_.CreateFCmpOEQ(x, real(0)), x, result);  // sin(-0)
 
     Value* is_far = w_.CreateFCmpOGT(w_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x), real(0x1p30));
-    return w_.unless(w_.CreateOrReduce(is_far), result,
-                     [&] { return w_.CreateSelect(is_far, call_library(w_, code, {x}), result); });
+    return w_.unless(w_.any(is_far), result,
+                     [&] { return w_.CreateSelect(is_far, call_sleef(w_, code, {x}), result); });
   }
 
  private:
@@ -127,9 +127,14 @@ class Elementary {
     return from_bits(w_.CreateShl(w_.CreateAdd(n, integer(kBias)), kFractionBits));
   }
 
+  // Horner's rule on pairs of terms, which halves the chain of results that wait for each other.
   Value* polynomial(Value* x, std::span<const double> coefficients) {
-    Value* sum = real(coefficients.front());
-    for (const double coefficient : coefficients.subspan(1)) sum = fma(sum, x, real(coefficient));
+    Value* square = w_.CreateFMul(x, x);
+    Value* sum = coefficients.size() % 2 == 1 ? real(coefficients.front()) : nullptr;
+    for (std::size_t k = coefficients.size() % 2; k < coefficients.size(); k += 2) {
+      Value* pair = fma(real(coefficients[k]), x, real(coefficients[k + 1]));
+      sum = sum == nullptr ? pair : fma(sum, square, pair);
+    }
     return sum;
   }
 
@@ -144,14 +149,18 @@ class Elementary {
     std::array<double, kTableSize> powers{};
     for (int k = 0; k < kTableSize; ++k) powers[k] = static_cast<double>(std::exp2(k / (1.0L * kTableSize)));
     const llvm::ArrayRef<double> table(powers);
-    Value* power =
-        w_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_pd_512,
-                           {llvm::ConstantDataVector::get(w_.getContext(), table.take_front(8)), sixteenths,
-                            llvm::ConstantDataVector::get(w_.getContext(), table.take_back(8))});
-    Value* scaled = fma(w_.CreateFMul(power, r), fma(r, polynomial(r, kExpNarrow), real(1)), power);
-    constexpr unsigned kAllLanes = 0xFF, kCurrentRounding = 4;
-    return w_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_mask_scalef_pd_512,
-                              {scaled, n, scaled, w_.getInt8(kAllLanes), w_.getInt32(kCurrentRounding)});
+    Value* low = llvm::ConstantDataVector::get(w_.getContext(), table.take_front(kTableSize / 2));
+    Value* high = llvm::ConstantDataVector::get(w_.getContext(), table.take_back(kTableSize / 2));
+    Value* power = by_registers(w_, {sixteenths}, [&](const LlvmValues& k) {
+      return w_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_pd_512, {low, k[0], high});
+    });
+    Value* scaled = fma(power, fma(w_.CreateFMul(r, r), polynomial(r, kExpNarrow), r), power);
+    return by_registers(w_, {scaled, n}, [&](const LlvmValues& parts) {
+      constexpr unsigned kAllLanes = 0xFF, kCurrentRounding = 4;
+      return w_.CreateIntrinsic(
+          llvm::Intrinsic::x86_avx512_mask_scalef_pd_512,
+          {parts[0], parts[1], parts[0], w_.getInt8(kAllLanes), w_.getInt32(kCurrentRounding)});
+    });
   }
 
   Writer& w_;

@@ -1,4 +1,4 @@
-// exp, log, sin and cos as straight-line code on one register. Each is within 1.5 ulp, honours infinities and
+// exp, log, sin and cos as straight-line code on vectors. Each is within 1.5 ulp, honours infinities and
 // subnormals, and passes a NaN on.
 #pragma once
 

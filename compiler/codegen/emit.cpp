@@ -21,6 +21,20 @@ int size_of(const ir::Block& block) {
   return size;
 }
 
+Emitter::Emitter(const ir::Module& module, const Target& target, llvm::Module& into)
+    : module_(module),
+      w_(into, target),
+      memory_(w_),
+      items_(module.values.size()),
+      is_used_(module.values.size()) {
+  ir::walk(*module.main, [&](const ir::Op& op) {
+    for (const ir::Value* operand : op.operands) is_used_[operand->id] = true;
+    for (const ir::Block* block : op.blocks) {
+      for (const ir::Value* yield : block->yields) is_used_[yield->id] = true;
+    }
+  });
+}
+
 void Emitter::emit_main() {
   auto last_uses = plan_.last_uses(*module_.main);
   auto* type = llvm::FunctionType::get(w_.getVoidTy(), {w_.getPtrTy()}, false);

@@ -133,8 +133,11 @@ Items Emitter::run_turns(const ir::Op& op, Turns turns, const Items& carries, co
   memory_.scoped([&] { nexts = scalars_of(run_body(op, with_scalars(carries, presents), sinks)); });
   llvm::Value* next_index = w_.CreateNSWAdd(index, w_.integer(step));
   llvm::Value* next_starts = starts(next_index, nexts);
-  for (const auto [present, next] : llvm::zip(presents, nexts)) {
-    if (parts || is_ragged) next = w_.CreateSelect(w_.mask, next, present);
+  // A lane that has left keeps what is wanted of it after the loop.
+  auto results =
+      llvm::make_filter_range(op.results, [](const ir::Value* result) { return result->rank() == 0; });
+  for (const auto [present, next, result] : llvm::zip(presents, nexts, results)) {
+    if (is_ragged || (parts && is_used_[result->id])) next = w_.CreateSelect(w_.mask, next, present);
     to_next(present, next);
   }
   to_next(index, next_index);

@@ -32,8 +32,7 @@ struct Turns {
 
 class Emitter {
  public:
-  Emitter(const ir::Module& module, const Target& target, llvm::Module& into)
-      : module_(module), w_(into, target), memory_(w_), items_(module.values.size()) {}
+  Emitter(const ir::Module& module, const Target& target, llvm::Module& into);
 
   void emit_main();
 
@@ -98,7 +97,8 @@ class Emitter {
   Writer w_;
   Memory memory_;
   StoragePlan plan_;
-  Items items_;
+  Items items_;                // By the id of a value.
+  std::vector<bool> is_used_;  // Likewise.
   std::unordered_map<const ir::Value*, Destination> destinations_;
   std::optional<passes::Uniformity> uniformity_;  // Within a lane loop.
   int site_ = 0;                                  // Of the operation being written.

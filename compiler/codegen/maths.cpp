@@ -1,5 +1,6 @@
 #include "compiler/codegen/maths.h"
 
+#include <fmt/format.h>
 #include <llvm/Analysis/VectorUtils.h>
 
 #include "compiler/codegen/elementary.h"
@@ -9,25 +10,19 @@ namespace {
 
 using llvm::Value;
 
-// Registers of inline maths in one function. The rest call a shared copy, which gives the same bits.
-constexpr int kMostInlined = 24;
+// Uses of inline maths in one function. The rest call a shared copy, which gives the same bits.
+constexpr int kMostInlined = 10;
 
 Value* call_shared_copy(Writer& w, ir::Code code, Value* x) {
-  const std::string name(ir::describe(code).name);
-  llvm::Function* function = w.module.getFunction("vector_" + name);
+  const std::string name = fmt::format("{}_on_{}_lanes", ir::describe(code).name, w.lanes);
+  llvm::Function* function = w.module.getFunction(name);
   if (function == nullptr) {
-    function = w.define("vector_" + name, llvm::FunctionType::get(x->getType(), {x->getType()}, false), true,
+    function = w.define(name, llvm::FunctionType::get(x->getType(), {x->getType()}, false), true,
                         [&] { w.CreateRet(emit_elementary(w, code, w.frame.function->getArg(0))); });
     function->setDoesNotAccessMemory();
     function->setWillReturn();
   }
   return w.CreateCall(function, {x});
-}
-
-Value* on_register(Writer& w, ir::Code code, const LlvmValues& operands) {
-  if (!is_elementary(w, code)) return call_library(w, code, operands);
-  if (w.frame.is_hot && w.frame.inlined_maths++ < kMostInlined) return emit_elementary(w, code, operands[0]);
-  return call_shared_copy(w, code, operands[0]);
 }
 
 // `count` lanes from `first` on, going round if there are too few.
@@ -39,36 +34,47 @@ Value* take_lanes(Writer& w, Value* vector, int first, int count) {
   return w.CreateShuffleVector(vector, chosen);
 }
 
+Value* call_pure(Writer& w, ir::Code code, int width, const LlvmValues& operands) {
+  llvm::CallInst* call = w.call(maths_symbol(code, width), operands.front()->getType(), operands);
+  call->setDoesNotAccessMemory();
+  call->addFnAttr(llvm::Attribute::WillReturn);
+  return call;
+}
+
 }  // namespace
 
 Value* emit_maths(Writer& writer, ir::Code code, const LlvmValues& operands) {
-  if (!operands.front()->getType()->isVectorTy()) return call_library(writer, code, operands);
-  const int width = std::max(2, writer.target.vector_width);
+  Value* x = operands.front();
+  if (!x->getType()->isVectorTy()) return call_pure(writer, code, 1, operands);
+  if (!is_elementary(writer, code)) return call_sleef(writer, code, operands);
+  if (writer.frame.is_hot && writer.frame.inlined_maths++ < kMostInlined)
+    return emit_elementary(writer, code, x);
+  return call_shared_copy(writer, code, x);
+}
+
+Value* by_registers(Writer& writer, const LlvmValues& operands,
+                    llvm::function_ref<Value*(const LlvmValues&)> apply) {
+  const int width = writer.target.vector_width;
   LlvmValues registers;
   for (int first = 0; first < writer.lanes; first += width) {
     LlvmValues parts;
     for (Value* operand : operands) parts.push_back(take_lanes(writer, operand, first, width));
-    registers.push_back(on_register(writer, code, parts));
+    registers.push_back(apply(parts));
   }
   Value* joined = registers.size() == 1 ? registers.front() : llvm::concatenateVectors(writer, registers);
   return take_lanes(writer, joined, 0, writer.lanes);
 }
 
-Value* call_library(Writer& writer, ir::Code code, const LlvmValues& operands) {
-  llvm::Type* type = operands.front()->getType();
-  const auto* vector = llvm::dyn_cast<llvm::FixedVectorType>(type);
-  const int width = vector == nullptr ? 1 : static_cast<int>(vector->getNumElements());
-  llvm::CallInst* call = writer.call(maths_symbol(code, width), type, operands);
-  call->setDoesNotAccessMemory();
-  call->addFnAttr(llvm::Attribute::WillReturn);
-  if (vector == nullptr) return call;
-
-  // SLEEF gives a NaN of its own.
-  Value* result = call;
+Value* call_sleef(Writer& writer, ir::Code code, const LlvmValues& operands) {
+  Value* given = by_registers(writer, operands, [&](const LlvmValues& parts) {
+    return call_pure(writer, code, writer.target.vector_width, parts);
+  });
+  // SLEEF gives a NaN of its own, without the operand's payload.
+  Value* result = given;
   for (Value* operand : llvm::reverse(operands)) {
     Value* takes_payload = writer.CreateFCmpUNO(operand, operand);
     if (code == ir::Code::Pow)
-      takes_payload = writer.CreateAnd(takes_payload, writer.CreateFCmpUNO(call, call));
+      takes_payload = writer.CreateAnd(takes_payload, writer.CreateFCmpUNO(given, given));
     result = writer.CreateSelect(takes_payload, operand, result);
   }
   return result;

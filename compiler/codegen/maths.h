@@ -8,8 +8,11 @@ namespace bnm::codegen {
 // The operands are all scalars or all vectors.
 llvm::Value* emit_maths(Writer& writer, ir::Code code, const LlvmValues& operands);
 
-// The library's function, on scalars or on whole registers.
-llvm::Value* call_library(Writer& writer, ir::Code code, const LlvmValues& operands);
+// Applies a function of single registers to vectors of any number of lanes.
+llvm::Value* by_registers(Writer& writer, const LlvmValues& operands,
+                          llvm::function_ref<llvm::Value*(const LlvmValues&)> apply);
+
+llvm::Value* call_sleef(Writer& writer, ir::Code code, const LlvmValues& operands);
 
 // a * b + c. It is rounded twice on a target without FMA, where rounding once is a hundred times slower.
 llvm::Value* multiply_add(Writer& writer, llvm::Value* a, llvm::Value* b, llvm::Value* c);

@@ -24,6 +24,16 @@ bool is_used_in_code(std::string_view feature) {
   return std::ranges::any_of(kFamilies, [&](std::string_view family) { return feature.starts_with(family); });
 }
 
+Features features_of(const std::string& cpu) {
+  llvm::SmallVector<llvm::StringRef> listed;
+  llvm::X86::getFeaturesForCPU(cpu, listed);
+  llvm::StringMap<bool> implied;
+  for (const llvm::StringRef feature : listed) llvm::X86::updateImpliedFeatures(feature, true, implied);
+  Features all(listed.begin(), listed.end());
+  for (const llvm::StringRef feature : implied.keys()) all.insert(feature.str());
+  return all;
+}
+
 int vector_width(const Features& features) {
   const auto has = [&](const Features& wanted) { return std::ranges::includes(features, wanted); };
   if (has({"avx512f", "avx512bw", "avx512dq", "avx512vl", "fma"})) return 8;
@@ -55,11 +65,11 @@ Target find_target(const std::string& cpu) {
         "unknown-cpu", {}, fmt::format("there is no processor named `{}`", cpu),
         suggest(cpu, names, "try `native`, `x86-64`, `x86-64-v3`, `x86-64-v4` or a name such as `znver3`"));
   }
-  llvm::SmallVector<llvm::StringRef> features;
-  llvm::X86::getFeaturesForCPU(cpu, features);
-  const bool runs_here = std::ranges::all_of(
-      features, [&](llvm::StringRef feature) { return !is_used_in_code(feature) || host.lookup(feature); });
-  return {cpu, "", vector_width(Features(features.begin(), features.end())), runs_here};
+  const Features features = features_of(cpu);
+  const bool runs_here = std::ranges::all_of(features, [&](const std::string& feature) {
+    return !is_used_in_code(feature) || host.lookup(feature);
+  });
+  return {cpu, "", vector_width(features), runs_here};
 }
 
 }  // namespace bnm::codegen

@@ -61,7 +61,8 @@ std::string translate(const ir::Module& module, const Target& target, Form form)
 
   llvm::SmallString<0> text;
   llvm::raw_svector_ostream stream(text);
-  if (llvm::verifyModule(translated, &stream)) throw InternalError("bad LLVM IR: " + std::string(text));
+  if (llvm::verifyModule(translated, &stream))
+    throw InternalError("bad LLVM IR: " + text.str().split('\n').first.str());
   llvm::legacy::PassManager passes;
   add_optimisations(passes, *machine);
   if (form != Form::Llvm) {

@@ -299,6 +299,9 @@ TEST_CASE("the cache gives back only what it was given", "[codegen]") {
 
 TEST_CASE("processors are found by name", "[codegen]") {
   CHECK(codegen::find_target("x86-64").vector_width == 2);
+  CHECK(codegen::find_target("x86-64-v3").vector_width == 4);
+  CHECK(codegen::find_target("x86-64-v4").vector_width == 8);
+  CHECK(runnable_targets().back().vector_width == codegen::find_target("native").vector_width);
   CHECK(codegen::find_target("haswell").vector_width == 4);
   CHECK(codegen::find_target("znver3").vector_width == 4);
   CHECK(codegen::find_target("skylake-avx512").vector_width == 8);
