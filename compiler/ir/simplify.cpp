@@ -127,8 +127,8 @@ Value* simplify_select(Builder& builder, Value* condition, Value* a, Value* b) {
   if (a == b || b->is(Undefined)) return a;
   if (a->is(Undefined)) return b;
   if (condition->is(Not)) return builder.apply(Select, {condition->op->operands[0], b, a});
-  if (constant_bool(a) == true) return builder.apply(Or, {condition, b});
-  if (constant_bool(b) == false) return builder.apply(And, {condition, a});
+  if (a == condition || constant_bool(a) == true) return builder.apply(Or, {condition, b});
+  if (b == condition || constant_bool(b) == false) return builder.apply(And, {condition, a});
   if (constant_bool(a) == false) return builder.apply(And, {builder.apply(Not, {condition}), b});
   return nullptr;
 }
