@@ -53,14 +53,16 @@ class Elementary {
 
   // exp(x) = 2^n exp(r), with x = n log(2) + r
   Value* exp(Value* x) {
-    // Beyond these the result is 0 or infinite anyway.
-    x = w_.CreateSelect(w_.CreateFCmpOGT(real(-750), x), real(-750), x);
-    x = w_.CreateSelect(w_.CreateFCmpOLT(real(710), x), real(710), x);
+    Value* is_zero = w_.CreateFCmpOLT(x, real(-750));
+    if (!w_.has_avx512()) {
+      x = w_.CreateSelect(is_zero, real(-750), x);
+      x = w_.CreateSelect(w_.CreateFCmpOGT(x, real(710)), real(710), x);
+    }
     const double shifter = w_.has_avx512() ? kShifter / kTableSize : kShifter;
     Value* shifted = fma(x, real(std::numbers::log2e), real(shifter));
     Value* n = w_.CreateFSub(shifted, real(shifter));
     Value* r = reduce(x, n, kLog2);
-    if (w_.has_avx512()) return exp_by_table(r, n, bits(shifted));
+    if (w_.has_avx512()) return w_.CreateSelect(is_zero, real(0), exp_by_table(r, n, bits(shifted)));
 
     Value* near_one = w_.CreateFAdd(fma(w_.CreateFMul(r, r), polynomial(r, kExpWide), r), real(1));
     // 2^n in two factors, since it may be too small or too large for one.
@@ -145,6 +147,7 @@ class Elementary {
   }
 
   // Here n is in sixteenths. Two registers hold 2^(k / 16), and vscalefpd multiplies by 2^floor(n).
+  // A huge n needs no clamp: the polynomial is positive for any r, and vscalefpd(NaN, inf) is inf.
   Value* exp_by_table(Value* r, Value* n, Value* sixteenths) {
     std::array<double, kTableSize> powers{};
     for (int k = 0; k < kTableSize; ++k) powers[k] = static_cast<double>(std::exp2(k / (1.0L * kTableSize)));

@@ -41,6 +41,9 @@ double most_operations(const ir::Op& op) {
 
 void Emitter::emit_loop(const ir::Op& op) {
   const ir::LoopYields results = ir::split(op.loop, op.results);
+  for (const auto& [old, write] : plan_.replacements(op)) {
+    destinations_.try_emplace(write.source, Destination{array(old), write.old_rows});
+  }
   Sinks sinks;
   for (const ir::Value* collected : results.collects) sinks.collected.push_back(storage_for(collected));
   for (int k = 0; k < op.loop.appends; ++k) sinks.bags.push_back(w_.call(runtime::open_bag, w_.context()));

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "compiler/ir/rewriter.h"
+
 namespace bnm::codegen {
 namespace {
 
@@ -108,6 +110,27 @@ std::optional<DirectWrite> StoragePlan::direct_write(const Block& body, const Va
     write.old_rows.insert(write.old_rows.end(), rows->begin(), rows->end());
   }
   return write;
+}
+
+std::vector<Replacement> StoragePlan::replacements(const Op& loop) {
+  std::vector<Replacement> found;
+  // `last_uses` frees the arrays of the main block one by one.
+  if (loop.block->role == Block::Role::Main) return found;
+  const auto is_free = [&](Value* array) {
+    const bool is_made = array->is(Code::Product) || array->is(Code::Extern) || array->is(Code::Loop);
+    return is_made && array->block == loop.block && continued(array) == nullptr &&
+           std::ranges::find(found, array, &Replacement::old) == found.end();
+  };
+  for (const Value* collected : split(loop.loop, loop.results).collects) {
+    for (Value* old : arrays_used(loop)) {
+      if (old->scalar != collected->scalar || old->shape != collected->shape || !is_free(old)) continue;
+      if (std::optional<DirectWrite> write = direct_write(*loop.block, collected, {old})) {
+        found.push_back({old, std::move(*write)});
+        break;
+      }
+    }
+  }
+  return found;
 }
 
 std::unordered_map<const Op*, Values> StoragePlan::last_uses(const Block& main) {

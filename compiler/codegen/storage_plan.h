@@ -14,11 +14,20 @@ struct DirectWrite {
   ir::Values old_rows;      // How the loop that collects `source` reads the row that it is about to replace.
 };
 
+struct Replacement {
+  const ir::Value* old;
+  DirectWrite write;
+};
+
 class StoragePlan {
  public:
   // Whether a yield of `body` may be made in its destination, whose old contents the body knows as `old`.
   std::optional<DirectWrite> direct_write(const ir::Block& body, const ir::Value* yield,
                                           const ir::Values& old);
+
+  // The arrays that `loop` can collect in place of ones that it is the last to read, so that they stay in
+  // cache.
+  std::vector<Replacement> replacements(const ir::Op& loop);
 
   // For each operation of the main block, the arrays whose storage nothing uses after it.
   std::unordered_map<const ir::Op*, ir::Values> last_uses(const ir::Block& main);

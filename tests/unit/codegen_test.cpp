@@ -181,6 +181,25 @@ TEST_CASE("a carry is overwritten only where its old elements are no longer read
   });
 }
 
+TEST_CASE("a map replaces only an array that nothing else will read", "[codegen]") {
+  const auto total = [](int64_t i) { return 2 * (6 * i + 15) + 6 + 3 * (6 * i + 15) + 2 * (i + 5); };
+  expect({table(21, total)}, [](Program& p, LoopForm form) {
+    Value* six = p.size(6);
+    p.show({p.map(p.size(21), form, [&](Value* i) {
+      const auto each = [&](Value* array, ir::Code code, int by) {
+        return p.map(six, {}, [&](Value* j) { return p(code, p.b.index(array, j), by); });
+      };
+      Value* first = p.map(six, {}, [&](Value* j) { return p(Add, i, j); });
+      Value* doubled = each(first, Multiply, 2);
+      Value* tripled = each(first, Multiply, 3);
+      Value* raised = each(doubled, Add, 1);
+      Value* last = p.b.index(doubled, p.b.integer(5));
+      const auto term = [&](Value* j) { return p(Add, p.b.index(raised, j), p.b.index(tripled, j)); };
+      return p(Add, sum_of(p, six, {}, term, p.b.integer(0)), last);
+    })});
+  });
+}
+
 TEST_CASE("appended arrays keep the order of their turns", "[codegen]") {
   Bits joined;
   for (int64_t i = 0; i < 3000; ++i) joined.insert(joined.end(), i % 4, i);
