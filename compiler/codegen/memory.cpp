@@ -143,6 +143,9 @@ void Memory::store(const Array& array, Number element) {
 }
 
 void Memory::copy(const Array& to, const Array& from, Value* count) {
+  // Empty rows all start at one place, so they would look like a single shared array.
+  if (const auto* known = llvm::dyn_cast<llvm::ConstantInt>(count); known != nullptr && known->isZero())
+    return;
   const auto by_elements = [&] {
     w_.repeat(count, [&](Value* element) { store(advance(to, {element}), load(advance(from, {element}))); });
   };
