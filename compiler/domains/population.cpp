@@ -115,7 +115,7 @@ class Population : public Object {
              "write it as `[x, y]`");
     }
     if (bound == nullptr || bound->tensor() == nullptr) return given;
-    return in_common(e, given, bound->tensor()->with(e.ir.real(0)),
+    return in_common(e, given, bound->tensor()->with(e.ir.constant(bound->tensor()->data->scalar, 0)),
                      "give {0} to a population that encodes {1}")
         .first;
   }
