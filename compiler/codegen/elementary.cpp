@@ -54,21 +54,9 @@ class Elementary {
   // exp(x) = 2^n exp(r), with x = n log(2) + r
   Value* exp(Value* x) {
     Value* is_zero = w_.CreateFCmpOLT(x, real(-750));
-    if (!w_.has_avx512()) {
-      x = w_.CreateSelect(is_zero, real(-750), x);
-      x = w_.CreateSelect(w_.CreateFCmpOGT(x, real(710)), real(710), x);
-    }
-    const double shifter = w_.has_avx512() ? kShifter / kTableSize : kShifter;
-    Value* shifted = fma(x, real(std::numbers::log2e), real(shifter));
-    Value* n = w_.CreateFSub(shifted, real(shifter));
-    Value* r = reduce(x, n, kLog2);
-    if (w_.has_avx512()) return w_.CreateSelect(is_zero, real(0), exp_by_table(r, n, bits(shifted)));
-
-    Value* near_one = w_.CreateFAdd(fma(w_.CreateFMul(r, r), polynomial(r, kExpWide), r), real(1));
-    // 2^n in two factors, since it may be too small or too large for one.
-    Value* half = w_.CreateLShr(bits(shifted), 1);
-    return w_.CreateFMul(w_.CreateFMul(near_one, power_of_two(half)),
-                         power_of_two(w_.CreateSub(bits(shifted), half)));
+    // Underflowing on the way to zero would be slow.
+    Value* result = w_.has_avx512() ? exp_by_table(x) : exp_by_bits(w_.CreateSelect(is_zero, real(0), x));
+    return w_.CreateSelect(is_zero, real(0), result);
   }
 
   // log(x) = n log(2) + log(1 + f), and log(1 + f) = 2 atanh(s) with s = f / (2 + f)
@@ -146,15 +134,29 @@ class Elementary {
     return x;
   }
 
+  Value* exp_by_bits(Value* x) {
+    x = w_.CreateSelect(w_.CreateFCmpOGT(x, real(710)), real(710), x);  // Infinite either way.
+    Value* shifted = fma(x, real(std::numbers::log2e), real(kShifter));
+    Value* r = reduce(x, w_.CreateFSub(shifted, real(kShifter)), kLog2);
+    Value* near_one = w_.CreateFAdd(fma(w_.CreateFMul(r, r), polynomial(r, kExpWide), r), real(1));
+    // 2^n in two factors, since it may be too small or too large for one.
+    Value* half = w_.CreateLShr(bits(shifted), 1);
+    return w_.CreateFMul(w_.CreateFMul(near_one, power_of_two(half)),
+                         power_of_two(w_.CreateSub(bits(shifted), half)));
+  }
+
   // Here n is in sixteenths. Two registers hold 2^(k / 16), and vscalefpd multiplies by 2^floor(n).
   // A huge n needs no clamp: the polynomial is positive for any r, and vscalefpd(NaN, inf) is inf.
-  Value* exp_by_table(Value* r, Value* n, Value* sixteenths) {
+  Value* exp_by_table(Value* x) {
+    Value* shifted = fma(x, real(std::numbers::log2e), real(kShifter / kTableSize));
+    Value* n = w_.CreateFSub(shifted, real(kShifter / kTableSize));
+    Value* r = reduce(x, n, kLog2);
     std::array<double, kTableSize> powers{};
     for (int k = 0; k < kTableSize; ++k) powers[k] = static_cast<double>(std::exp2(k / (1.0L * kTableSize)));
     const llvm::ArrayRef<double> table(powers);
     Value* low = llvm::ConstantDataVector::get(w_.getContext(), table.take_front(kTableSize / 2));
     Value* high = llvm::ConstantDataVector::get(w_.getContext(), table.take_back(kTableSize / 2));
-    Value* power = by_registers(w_, {sixteenths}, [&](const LlvmValues& k) {
+    Value* power = by_registers(w_, {bits(shifted)}, [&](const LlvmValues& k) {
       return w_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_pd_512, {low, k[0], high});
     });
     Value* scaled = fma(power, fma(w_.CreateFMul(r, r), polynomial(r, kExpNarrow), r), power);

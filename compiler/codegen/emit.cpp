@@ -132,11 +132,16 @@ void Emitter::emit_check(const ir::Op& op) {
     const bool is_bool = operand->scalar == ir::Scalar::Bool;
     shown.push_back(is_bool ? w_.CreateZExt(value, value->getType()->getWithNewBitWidth(64)) : value);
   }
-  w_.call(runtime::fail_check, w_.context(), w_.integer(op.site),
-          w_.CreateZExt(w_.lane_bits(fails), w_.getInt64Ty()), w_.record(shown),
-          w_.integer(std::ssize(shown)), w_.integer(by_lanes ? w_.lanes : 1))
-      ->setDoesNotReturn();
-  w_.CreateUnreachable();
+  llvm::CallInst* told =
+      w_.call(op.is_warning() ? runtime::warn : runtime::fail_check, w_.context(), w_.integer(op.site),
+              w_.CreateZExt(w_.lane_bits(fails), w_.getInt64Ty()), w_.record(shown),
+              w_.integer(std::ssize(shown)), w_.integer(by_lanes ? w_.lanes : 1));
+  if (op.is_warning()) {
+    w_.CreateBr(passed);
+  } else {
+    told->setDoesNotReturn();
+    w_.CreateUnreachable();
+  }
   w_.SetInsertPoint(passed);
 }
 

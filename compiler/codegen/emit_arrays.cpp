@@ -11,6 +11,14 @@ bool is_constant(const ir::Value* value) {
          (value->is(ir::Code::Pack) && std::ranges::all_of(value->op->operands, is_constant));
 }
 
+// A few nested packs can describe more elements than any memory holds.
+bool is_table(const ir::Value* value) {
+  constexpr double kMostElements = 1 << 22;
+  double elements = 1;
+  for (const ir::Value* size : value->shape) elements *= std::max(1.0, static_cast<double>(size->range.high));
+  return elements <= kMostElements && is_constant(value);
+}
+
 void append_bytes(const ir::Value* constant, std::string& bytes) {
   for (const ir::Value* element : constant->op->operands) append_bytes(element, bytes);
   if (constant->rank() > 0) return;
@@ -36,12 +44,12 @@ Array Emitter::constant_array(const ir::Value* value) {
 
 void Emitter::emit_pack(const ir::Op& op) {
   const ir::Value* result = op.result();
-  if (is_constant(result)) {
+  if (is_table(result)) {
     item(result) = constant_array(result);
     return;
   }
   const Array packed = storage_for(result).array;
-  llvm::Value* row = count(op.operands.front());
+  llvm::Value* row = memory_.count(llvm::ArrayRef(shape(result)).drop_front());
   for (const auto [place, element] : llvm::enumerate(op.operands)) {
     put(memory_.advance(packed, w_.multiply({row}, {w_.getInt64(place)})), item(element), element);
   }
