@@ -1,6 +1,5 @@
 #include "runtime/arena.h"
 
-#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,7 +12,6 @@ namespace bnm::runtime {
 namespace {
 
 constexpr std::int64_t kPage = 4 * kLargeArray;
-constexpr std::int64_t kHugePage = 2 << 20;
 
 std::int64_t round_up(std::int64_t bytes, std::int64_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -35,15 +33,9 @@ void Budget::Free::operator()(std::byte* data) const {
 }
 
 Budget::Block Budget::take(std::int64_t bytes) {
-  // Huge pages make the first touch of a large array several times faster.
-  const std::int64_t alignment = bytes >= 2 * kHugePage ? kHugePage : kAlignment;
-  bytes = round_up(bytes, alignment);
-  void* data = (used_ += bytes) <= limit_ ? std::aligned_alloc(alignment, bytes) : nullptr;
-  if (data == nullptr) {
-    used_ -= bytes;
-  } else if (alignment == kHugePage) {
-    madvise(data, bytes, MADV_HUGEPAGE);
-  }
+  bytes = round_up(bytes, kAlignment);
+  void* data = (used_ += bytes) <= limit_ ? std::aligned_alloc(kAlignment, bytes) : nullptr;
+  if (data == nullptr) used_ -= bytes;
   return {static_cast<std::byte*>(data), Free{this, bytes}};
 }
 
