@@ -12,7 +12,7 @@ bnm_stage(ir bnm_support)
 bnm_stage(autodiff bnm_ir)
 bnm_stage(passes bnm_ir)
 add_subdirectory(codegen)
-bnm_stage(elaborate bnm_syntax bnm_autodiff PRIVATE bnm_io bnm_numerics)
+bnm_stage(elaborate bnm_syntax bnm_autodiff bnm_passes PRIVATE bnm_io bnm_numerics)
 bnm_stage(domains bnm_elaborate)
 
 find_package(CLI11 REQUIRED)

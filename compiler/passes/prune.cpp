@@ -16,16 +16,17 @@ namespace {
 // A carry is live as a whole, and its result stands for it: a use of its parameter marks the result too.
 class Pruner {
  public:
-  explicit Pruner(const Module& module) : live_(module) {}
+  Pruner(const Module& module, Block& root) : root_(root), live_(module) {}
 
-  void run(Block& main) {
-    enter(main);
+  void run() {
+    enter(root_);
+    mark(root_.yields);
     while (!pending_.empty()) {
       const Value* value = pending_.back();
       pending_.pop_back();
       mark_sources(value);
     }
-    sweep(main);
+    sweep(root_);
   }
 
  private:
@@ -33,8 +34,10 @@ class Pruner {
     return op.results.empty() && (op.blocks.empty() || hazards(op).fails);
   }
 
+  static bool is_control(const Op& op) { return op.code == Code::Loop || op.code == Code::If; }
+
   void mark(const Value* value) {
-    if (live_[value]) return;
+    if (value->block->depth < root_.depth || live_[value]) return;
     live_.set(value, true);
     pending_.push_back(value);
   }
@@ -52,7 +55,13 @@ class Pruner {
   }
 
   void keep(const Op& op) {
-    if (op.blocks.empty()) return mark(op.operands);
+    if (op.code == Code::Derivative) {
+      for (const Block* rule : op.blocks) {
+        enter(*rule);
+        mark(rule->yields);
+      }
+    }
+    if (!is_control(op)) return mark(op.operands);
     mark(op.operands.front());
     enter(*op.blocks.front());
     if (op.code == Code::If) enter(*op.blocks.back());
@@ -62,6 +71,7 @@ class Pruner {
   void mark_sources(const Value* value) {
     mark(value->shape);
     if (value->op == nullptr) {
+      if (value->block->role == Block::Role::Function) return;
       const Op& loop = *value->block->owner;
       const int k = place_of(value);
       if (value->block->role == Block::Role::Merge) return mark(loop.results[k % loop.loop.carries]);
@@ -70,7 +80,7 @@ class Pruner {
     }
     const Op& op = *value->op;
     keep(op);
-    if (op.blocks.empty()) return;
+    if (!is_control(op)) return;
     const int k = place_of(value);
     if (op.code == Code::If || k < op.loop.carries) {
       for (const Block* block : op.blocks) {
@@ -124,6 +134,7 @@ class Pruner {
     if (form.carries == 0) loop.blocks.resize(1);
   }
 
+  Block& root_;
   ValueTable<bool> live_;
   std::vector<const Value*> pending_;
   std::unordered_set<const Block*> entered_;
@@ -131,6 +142,8 @@ class Pruner {
 
 }  // namespace
 
-void prune(Module& module) { Pruner(module).run(*module.main); }
+void prune(Module& module) { prune_block(module, *module.main); }
+
+void prune_block(Module& module, Block& block) { Pruner(module, block).run(); }
 
 }  // namespace bnm::passes

@@ -8,5 +8,7 @@ namespace bnm::passes {
 // Ifs. This is why a field of a sweep that is never used is never stored. Afterwards, a Loop or If without
 // results has a Check.
 void prune(ir::Module& module);
+// The same within a finished block, whose yields stay too.
+void prune_block(ir::Module& module, ir::Block& block);
 
 }  // namespace bnm::passes

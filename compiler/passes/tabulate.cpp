@@ -51,7 +51,7 @@ using Invariants = std::unordered_map<const Op*, double>;
 
 class Tabulator {
  public:
-  explicit Tabulator(Module& module) : module_(module), hoister_(module), clones_(module), loops_(module) {}
+  explicit Tabulator(Module& module) : module_(module), hoister_(module), loops_(module) {}
 
   // Inner loops go first: the table of one is then an array of the next body out, which may be tabulated in
   // turn.
@@ -196,7 +196,7 @@ class Tabulator {
     Op* part = new_op(module_, loop.block, Code::Loop, {body.count}, loop.site);
     Block* copy = new_block(module_, part, Block::Role::Body);
     copy->count = body.count;
-    clones_ = Substitution(module_);
+    clones_ = {};
     clones_.bind(body.parameters.front(), new_parameter(module_, copy, body.parameters.front()));
     for (const Op* op : body.ops) {
       if (wanted.contains(op)) copy->ops.push_back(clones_.clone(module_, *op, copy));
@@ -212,6 +212,8 @@ class Tabulator {
 
 }  // namespace
 
-void tabulate(Module& module) { Tabulator(module).visit(*module.main); }
+void tabulate(Module& module) { tabulate_block(module, *module.main); }
+
+void tabulate_block(Module& module, Block& block) { Tabulator(module).visit(block); }
 
 }  // namespace bnm::passes
