@@ -127,6 +127,7 @@ class Generator:
             forms += [self.reduction] * 3
         if shape:
             forms += [self.comprehension] * 3 + [self.rearranged, self.product, self.updated, self.updated]
+            forms += [self.filled]
         else:
             forms += [self.leaf, self.masked, self.ragged_sum, self.slope]
         return self.random.choice(forms)(scope.inner, shape)
@@ -272,6 +273,22 @@ class Generator:
             f"while {left} > 0 {{ {step}; {left} -= 1 }}",
             state,
         )
+
+    def filled(self, scope, shape):
+        """Loops that set every element in turn, perhaps from its old value or from another's."""
+        array, total = self.name("m"), self.name("s")
+        indices = [self.name("i") for _ in shape[: self.random.randint(1, len(shape))]]
+        target, rest = f"{array}[{', '.join(indices)}]", shape[len(indices) :]
+        inside = scope.repeated(*shape[: len(indices)]).bind(total, "real").bind(target, "real", rest)
+        if self.random.random() < 0.3:
+            inside = inside.bind(array, "real", shape)
+        for index in indices:
+            inside = inside.bind(index, "int")
+        loop = f"{target} {self.random.choice(['=', '+='])} 0.3 * sin({self.real(inside, rest)})"
+        loop += self.random.choice(["", f"; {total} = 0.5 * {total} + 0.3"])
+        for index, size in reversed(list(zip(indices, shape, strict=False))):
+            loop = f"for {index} in 0..{size.text} {{ {loop} }}"
+        return self.block(f"mut {array} = {self.real(scope, shape)}", f"mut {total} = 0.0", loop, array)
 
     def updated(self, scope, shape):
         """Assignments to elements and rows, while the first array and a row of it may still be in use."""

@@ -56,7 +56,7 @@ void relink(Op& op, Block* block) {
 
 void Substitution::apply(Values& values) const {
   for (Value*& value : values) {
-    if (Value* replacement = replacements_[value]) value = replacement;
+    if (const auto found = replacements_.find(value); found != replacements_.end()) value = found->second;
   }
 }
 

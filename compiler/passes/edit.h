@@ -2,6 +2,8 @@
 // None of them adds to or removes from a block's list of operations.
 #pragma once
 
+#include <unordered_map>
+
 #include "compiler/ir/ir.h"
 
 namespace bnm::passes {
@@ -39,9 +41,7 @@ class ValueTable {
 
 class Substitution {
  public:
-  explicit Substitution(const ir::Module& module) : replacements_(module) {}
-
-  void bind(const ir::Value* old, ir::Value* replacement) { replacements_.set(old, replacement); }
+  void bind(const ir::Value* old, ir::Value* replacement) { replacements_[old] = replacement; }
   void apply(ir::Values& values) const;
   // Applies it throughout the block. Each operation is then shown to `drop`, inner ones first, and is removed
   // if that says so. `drop` may bind more values.
@@ -51,7 +51,7 @@ class Substitution {
   ir::Op* clone(ir::Module& module, const ir::Op& op, ir::Block* block);
 
  private:
-  ValueTable<ir::Value*> replacements_;
+  std::unordered_map<const ir::Value*, ir::Value*> replacements_;
 };
 
 namespace detail {

@@ -18,6 +18,7 @@ namespace {
 constexpr double kWideSweep = 16;
 // The cycles of a turn that may leave the lanes to spare an array: see repays_serial.
 constexpr double kLightConsumer = 64, kLightProducer = 8;
+constexpr double kCachedTurns = 1 << 16;
 
 // What a group of loops is like. A serial loop is one that cannot take lanes.
 struct Traits {
@@ -101,9 +102,13 @@ class Planner {
              (folds_rows || consumer.parallel_cycles <= kLightConsumer + (4 * producer.serial_cycles) ||
               elements_per_turn(reader) * kLightConsumer >= consumer.parallel_cycles);
     }
+    // An array that stays in the cache costs next to nothing to store.
+    const Value* count = reader.operands.front();
+    const bool is_cached = is_known(count) && length(count) >= kWideSweep && length(count) <= kCachedTurns;
+    const double most = is_cached ? consumer.serial_cycles / 4 : kLightProducer + consumer.serial_cycles;
     // Any other reader of the producer would be folded in a different order because of this one.
     return !producer.is_sweep && !producer.has_fold && graph_.feeds_only(a, b) &&
-           producer.parallel_cycles <= kLightProducer + consumer.serial_cycles;
+           producer.parallel_cycles <= most;
   }
 
   // What the loop reads in a turn from the arrays of other loops, which fusion would not store.
@@ -149,7 +154,7 @@ void move_parameters(std::span<Value* const> parameters, Block* to) {
 
 class Fuser {
  public:
-  explicit Fuser(Module& module) : module_(module), substitution_(module), uses_(module) {}
+  explicit Fuser(Module& module) : module_(module), uses_(module) {}
 
   void visit(Block& block) {
     if (std::ranges::count(block.ops, Code::Loop, &Op::code) > 1) fuse_block(block);

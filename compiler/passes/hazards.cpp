@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "compiler/passes/edit.h"
 #include "compiler/passes/estimate.h"
 
 namespace bnm::passes {
@@ -69,6 +70,11 @@ bool says_nothing_of_bounds(const Value* condition, int depth = 0) {
     case Less:
     case LessEqual:
       return in[0]->scalar == Scalar::Real;
+    case Index:
+      return says_nothing_of_bounds(in[0], depth + 1);
+    case Loop:
+      return is_collected(condition) &&
+             says_nothing_of_bounds(condition->op->blocks.front()->yields[place_of(condition)], depth + 1);
     case AddOverflows:
     case SubtractOverflows:
     case MultiplyOverflows:
@@ -104,7 +110,8 @@ bool guards_bounds(const Op& op) {
   if (!is_guard(op)) return false;
   bool found = false;
   visit_nest(op, [&](const Op& inner) {
-    found = found || (inner.code == Check && !says_nothing_of_bounds(inner.operands.front()));
+    found = found ||
+            (inner.code == Check && !inner.is_warning() && !says_nothing_of_bounds(inner.operands.front()));
   });
   return found;
 }

@@ -125,9 +125,7 @@ class Copier {
 
   // An operand that is claimed becomes live, so that a second carry cannot claim it too.
   void claim_operands(Op& op, Arrays& live, std::vector<Op*>& copies) {
-    const std::size_t count = written_operands(op).size();
-    const std::size_t first = op.code == Code::Loop ? 1 : 0;
-    for (Value*& array : std::span(op.operands).subspan(first, count)) {
+    for (Value*& array : written_operands(op)) {
       if (array->rank() == 0) continue;
       if (claim(array, *op.block, live)) {
         live.insert(array);

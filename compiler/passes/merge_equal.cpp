@@ -40,6 +40,7 @@ class Signer {
     const LoopForm& form = op.loop;
     words_.insert(words_.end(), {static_cast<int>(op.code), op.bits, std::ssize(op.name)});
     words_.insert(words_.end(), op.name.begin(), op.name.end());
+    if (op.is_warning()) words_.push_back(op.site);  // Unlike a failure, one does not hide the next.
     use(op.operands);
     if (!op.blocks.empty()) {
       words_.insert(words_.end(), {std::ssize(op.blocks), form.collects, form.conditional, form.is_sweep});
@@ -77,7 +78,7 @@ class Signer {
 void merge_equal(Module& module) {
   Signer signer(module);
   std::unordered_map<Signature, const Op*, SignatureHash> latest;
-  Substitution substitution(module);
+  Substitution substitution;
   substitution.apply(*module.main, [&](const Op& op) {
     if (op.code == Code::Output) return false;
     const Op*& earlier = latest[signer.sign(op)];

@@ -5,6 +5,7 @@
 #include "compiler/ir/verify.h"
 #include "compiler/passes/assign_lanes.h"
 #include "compiler/passes/assign_threads.h"
+#include "compiler/passes/collect_updates.h"
 #include "compiler/passes/flatten_branches.h"
 #include "compiler/passes/fuse.h"
 #include "compiler/passes/hoist.h"
@@ -12,6 +13,7 @@
 #include "compiler/passes/insert_copies.h"
 #include "compiler/passes/merge_equal.h"
 #include "compiler/passes/prune.h"
+#include "compiler/passes/refill.h"
 #include "compiler/passes/simplify.h"
 #include "compiler/passes/strip_derivatives.h"
 #include "compiler/passes/tabulate.h"
@@ -33,6 +35,7 @@ void lower(ir::Module& module, const Options& options) {
       Pass{"strip_derivatives", strip_derivatives, true},
       Pass{"prune", prune, true},
       Pass{"flatten_branches", flatten_branches},
+      Pass{"collect_updates", collect_updates},
       Pass{"inline_producers", inline_producers},
       Pass{"prune", prune},
       Pass{"unroll", unroll},
@@ -47,6 +50,7 @@ void lower(ir::Module& module, const Options& options) {
       Pass{"prune", prune},
       Pass{"fuse", fuse},  // The tables with their Checks.
       Pass{"simplify", simplify},
+      Pass{"refill", refill},
       Pass{"prune", prune},
       Pass{"assign_lanes", [&](ir::Module& lowered) { assign_lanes(lowered, options.vector_width); }, true},
       Pass{"assign_threads", assign_threads, true},

@@ -9,12 +9,6 @@ const Value* viewed(const Value* array) {
   return array;
 }
 
-std::span<Value* const> written_operands(const Op& op) {
-  if (op.code == Code::Update) return std::span(op.operands).first(1);
-  if (op.code == Code::Loop) return std::span(op.operands).subspan(1);
-  return {};
-}
-
 ValueTable<bool> find_overwritten(const Module& module) {
   Values pending;
   walk(*module.main, [&](const Op& op) {

@@ -15,7 +15,12 @@ const ir::Value* viewed(const ir::Value* array);
 
 // The operands that an operation writes over if they are arrays: the first of an Update, and a loop's
 // carries.
-std::span<ir::Value* const> written_operands(const ir::Op& op);
+template <typename Op>
+auto written_operands(Op& op) {
+  const std::span operands(op.operands);
+  return op.code == ir::Code::Loop ? operands.subspan(1)
+                                   : operands.first(op.code == ir::Code::Update ? 1 : 0);
+}
 
 // The arrays that are written over, directly or as the result of an If.
 ValueTable<bool> find_overwritten(const ir::Module& module);
