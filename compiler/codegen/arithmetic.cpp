@@ -78,7 +78,7 @@ class Arithmetic {
       case Sqrt:
         return unary(intrinsic::sqrt, a_);
       default:
-        return emit_maths(w_, op_.code, operands_);
+        return emit_maths(w_, op_, operands_);
     }
   }
 

@@ -60,9 +60,10 @@ class Elementary {
   }
 
   // log(x) = n log(2) + log(1 + f), and log(1 + f) = 2 atanh(s) with s = f / (2 + f)
-  Value* log(Value* x) {
+  Value* log(Value* x, bool is_ordinary) {
     constexpr int kLift = 54;  // Makes a subnormal number normal.
-    Value* is_tiny = w_.CreateFCmpOLT(x, real(std::numeric_limits<double>::min()));
+    Value* is_tiny =
+        is_ordinary ? w_.getFalse() : w_.CreateFCmpOLT(x, real(std::numeric_limits<double>::min()));
     Value* normal = bits(w_.CreateSelect(is_tiny, w_.CreateFMul(x, real(std::ldexp(1, kLift))), x));
     // The exponent of x sqrt(2), so that 1 + f lies within a factor of sqrt(2) of 1.
     Value* lifted = w_.CreateAdd(normal, w_.CreateSub(bits(real(1)), bits(real(std::numbers::sqrt2 / 2))));
@@ -79,6 +80,7 @@ class Elementary {
     Value* rest =
         fma(s, fma(square, polynomial(square, kLog), w_.CreateFNeg(f)), w_.CreateFMul(n, real(kLog2[1])));
     Value* result = fma(n, real(kLog2[0]), w_.CreateFAdd(f, rest));
+    if (is_ordinary) return result;
 
     Value* edge = w_.CreateSelect(w_.CreateFCmpOEQ(x, real(0)), real(-kInfinity), real(std::nan("")));
     result = w_.CreateSelect(w_.CreateFCmpOGT(x, real(0)), result, edge);
@@ -181,10 +183,10 @@ bool is_elementary(const Writer& writer, ir::Code code) {
   return code == ir::Code::Exp || code == ir::Code::Log;
 }
 
-Value* emit_elementary(Writer& writer, ir::Code code, Value* x) {
+Value* emit_elementary(Writer& writer, ir::Code code, Value* x, bool is_ordinary) {
   Elementary elementary(writer, x->getType());
   if (code == ir::Code::Exp) return elementary.exp(x);
-  return code == ir::Code::Log ? elementary.log(x) : elementary.sin_or_cos(code, x);
+  return code == ir::Code::Log ? elementary.log(x, is_ordinary) : elementary.sin_or_cos(code, x);
 }
 
 }  // namespace bnm::codegen

@@ -7,6 +7,7 @@
 namespace bnm::codegen {
 
 bool is_elementary(const Writer& writer, ir::Code code);
-llvm::Value* emit_elementary(Writer& writer, ir::Code code, llvm::Value* x);
+// `is_ordinary` promises that x is positive, finite and not subnormal.
+llvm::Value* emit_elementary(Writer& writer, ir::Code code, llvm::Value* x, bool is_ordinary = false);
 
 }  // namespace bnm::codegen

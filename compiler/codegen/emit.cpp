@@ -38,7 +38,7 @@ Emitter::Emitter(const ir::Module& module, const Target& target, llvm::Module& i
 void Emitter::emit_main() {
   auto last_uses = plan_.last_uses(*module_.main);
   auto* type = llvm::FunctionType::get(w_.getVoidTy(), {w_.getPtrTy()}, false);
-  llvm::Function* main = w_.define(kEntrySymbol, type, false, [&] {
+  llvm::Function* main = w_.define(kEntrySymbol, type, Effort::Least, [&] {
     for (const ir::Op* op : module_.main->ops) {
       emit_op(*op);
       for (const ir::Value* dead : last_uses[op]) {

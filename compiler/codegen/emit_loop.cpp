@@ -10,8 +10,9 @@ namespace {
 
 // An inner loop of this many operations becomes a function.
 constexpr int kLargeLoop = 200;
-// Optimising a loop takes about as long as this many operations do without it.
-constexpr double kWorthOptimising = 200'000;
+// The operations that a loop nest must run for each effort to save more time than it takes.
+constexpr double kWorthOptimising = 2e5;
+constexpr double kWorthMost = 1e7;
 
 LlvmValues scalars_of(const Items& carries) {
   LlvmValues scalars;
@@ -63,6 +64,13 @@ void Emitter::emit_loop(const ir::Op& op) {
   }
 }
 
+Effort Emitter::effort_for(const ir::Op& loop) const {
+  if (loop_depth_ > 1) return w_.frame.effort;
+  const double operations = most_operations(loop);
+  if (operations > kWorthMost) return Effort::Most;
+  return operations > kWorthOptimising ? Effort::Optimise : Effort::Least;
+}
+
 Items Emitter::first_carries(const ir::Op& op) {
   Items carries;
   for (int k = 0; k < op.loop.carries; ++k) {
@@ -77,10 +85,8 @@ Items Emitter::first_carries(const ir::Op& op) {
 Items Emitter::run_whole_loop(const ir::Op& op, const Sinks& sinks) {
   const Items firsts = first_carries(op);
   const auto run = [&] { return run_range(op, {w_.integer(0), number(op.operands.front())}, firsts, sinks); };
-  const bool is_outermost = loop_depth_ == 1;
-  if (!is_outermost && size_of(*op.blocks.front()) < kLargeLoop) return run();
-  const bool is_hot = is_outermost ? most_operations(op) > kWorthOptimising : w_.frame.is_hot;
-  return with_scalars(firsts, w_.outline(is_hot, [&] { return scalars_of(run()); }));
+  if (loop_depth_ > 1 && size_of(*op.blocks.front()) < kLargeLoop) return run();
+  return with_scalars(firsts, w_.outline(effort_for(op), [&] { return scalars_of(run()); }));
 }
 
 Items Emitter::run_range(const ir::Op& op, Turns turns, const Items& carries, const Sinks& sinks) {
@@ -94,6 +100,8 @@ Items Emitter::run_range(const ir::Op& op, Turns turns, const Items& carries, co
 Items Emitter::run_turns(const ir::Op& op, Turns turns, const Items& carries, const Sinks& sinks,
                          bool is_ragged) {
   const int step = op.loop.lanes;
+  if (const std::optional<std::int64_t> known = turns.known_count(); step > 1 && known && *known <= step)
+    return *known > 0 ? run_only_turn(op, turns.begin, *known, carries, sinks) : carries;
   const bool parts = step == 1 && diverges(op);
   const bool is_endless = op.loop.conditional && ir::constant_int(op.operands.front()) == ir::kUnbounded;
   // Whether a turn starts: one bool, or the mask of the turn if lanes part.
@@ -154,6 +162,22 @@ Items Emitter::run_turns(const ir::Op& op, Turns turns, const Items& carries, co
   for (const auto [first, next] : llvm::zip(firsts, nexts))
     lasts.push_back(w_.merge(first, before, next, last));
   return with_scalars(carries, lasts);
+}
+
+// A lane loop of one turn needs no branch, and its mask and its addresses are constants.
+Items Emitter::run_only_turn(const ir::Op& op, llvm::Value* index, std::int64_t active, const Items& carries,
+                             const Sinks& sinks) {
+  llvm::Value* outer_mask = w_.mask;
+  const bool is_ragged = active < op.loop.lanes;
+  if (is_ragged) w_.mask = w_.constant_first_lanes(active);
+  item(op.blocks.front()->parameters.front()) = Number{index, 1};
+  LlvmValues nexts;
+  memory_.scoped([&] { nexts = scalars_of(run_body(op, carries, sinks)); });
+  for (const auto [next, first] : llvm::zip(nexts, scalars_of(carries))) {
+    if (is_ragged) next = w_.CreateSelect(w_.mask, next, first);
+  }
+  w_.mask = outer_mask;
+  return with_scalars(carries, nexts);
 }
 
 // Gives the next carries.

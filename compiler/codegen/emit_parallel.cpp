@@ -7,6 +7,8 @@ namespace {
 
 // Without mask registers, a body of up to this many operations is written twice: for full turns, and masked.
 constexpr int kLargestPeeled = 100;
+// So is that of a loop with a known count up to this, whose last turn then needs no masked loads and stores.
+constexpr std::int64_t kLongestShort = 128;
 // A merge of up to this many operations is written once for each halving of the lanes.
 constexpr int kLargestHalved = 40;
 
@@ -39,8 +41,12 @@ Items Emitter::run_on_lanes(const ir::Op& op, Turns turns, const Items& carries,
 
     const std::optional<std::int64_t> count = ir::constant_int(op.operands.front());
     const bool is_ragged = !count || *count % w_.lanes != 0;
-    if (is_ragged && !w_.has_avx512() && w_.frame.is_hot && size_of(*op.blocks.front()) <= kLargestPeeled) {
-      llvm::Value* end = w_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, turns.end.value, turns.begin);
+    const bool is_short = turns.known_count() && *turns.known_count() <= kLongestShort;
+    if (is_ragged && (is_short || !w_.has_avx512()) && w_.frame.effort == Effort::Most &&
+        size_of(*op.blocks.front()) <= kLargestPeeled) {
+      llvm::Value* end = is_short
+                             ? turns.end.value
+                             : w_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, turns.end.value, turns.begin);
       llvm::Value* full = w_.CreateAnd(end, w_.integer(-w_.lanes));
       partials = run_turns(op, {turns.begin, {full}}, partials, sinks, false);
       turns.begin = full;
@@ -145,24 +151,26 @@ Items Emitter::run_on_threads(const ir::Op& op, const Sinks& sinks) {
   llvm::Type* integer = w_.getInt64Ty();
   llvm::Type* pointer = w_.getPtrTy();
   const bool was_on_threads = std::exchange(is_on_threads_, true);
-  const Closure body = w_.close("chunk", {integer, integer, pointer}, true, [&](const LlvmValues& given) {
-    const std::vector<Array> fields = fields_of(given[2]);
-    Items carries;
-    for (const auto [first, field] : llvm::zip(firsts_of(op), fields)) {
-      if (first->rank() > 0) put(field, item(first), first);
-      carries.push_back(first->rank() > 0 ? Item{field} : item(first));
-    }
-    const Items lasts = run_range(op, {given[0], {given[1]}}, carries, sinks);
-    for (const auto [first, field, last] : llvm::zip(firsts_of(op), fields, lasts)) put(field, last, first);
-  });
+  const Closure body =
+      w_.close("chunk", {integer, integer, pointer}, effort_for(op), [&](const LlvmValues& given) {
+        const std::vector<Array> fields = fields_of(given[2]);
+        Items carries;
+        for (const auto [first, field] : llvm::zip(firsts_of(op), fields)) {
+          if (first->rank() > 0) put(field, item(first), first);
+          carries.push_back(first->rank() > 0 ? Item{field} : item(first));
+        }
+        const Items lasts = run_range(op, {given[0], {given[1]}}, carries, sinks);
+        for (const auto [first, field, last] : llvm::zip(firsts_of(op), fields, lasts))
+          put(field, last, first);
+      });
   llvm::Value* none = llvm::Constant::getNullValue(pointer);
   llvm::Value* merge = none;
   llvm::Value* merge_captures = none;
   llvm::Value* total = none;
   if (op.loop.carries > 0) {
-    const Closure closure = w_.close("merge", {pointer, pointer}, true, [&](const LlvmValues& given) {
-      merge_in_memory(op, fields_of(given[0]), fields_of(given[1]));
-    });
+    const Closure closure = w_.close(
+        "merge", {pointer, pointer}, effort_for(op),
+        [&](const LlvmValues& given) { merge_in_memory(op, fields_of(given[0]), fields_of(given[1])); });
     merge = closure.function;
     merge_captures = closure.captures;
     total = memory_.allocate(ir::Scalar::Bool, {partial_bytes}, false, op.site).data;

@@ -28,6 +28,13 @@ struct Sinks {
 struct Turns {
   llvm::Value* begin;
   Number end;
+
+  [[nodiscard]] std::optional<std::int64_t> known_count() const {
+    const auto* first = llvm::dyn_cast<llvm::ConstantInt>(begin);
+    const auto* last = llvm::dyn_cast<llvm::ConstantInt>(end.value);
+    if (first == nullptr || last == nullptr || !end.is_uniform()) return std::nullopt;
+    return last->getSExtValue() - first->getSExtValue();
+  }
 };
 
 class Emitter {
@@ -77,10 +84,13 @@ class Emitter {
 
   // emit_loop.cpp
   void emit_loop(const ir::Op& op);
+  [[nodiscard]] Effort effort_for(const ir::Op& loop) const;
   Items first_carries(const ir::Op& op);
   Items run_whole_loop(const ir::Op& op, const Sinks& sinks);
   Items run_range(const ir::Op& op, Turns turns, const Items& carries, const Sinks& sinks);
   Items run_turns(const ir::Op& op, Turns turns, const Items& carries, const Sinks& sinks, bool is_ragged);
+  Items run_only_turn(const ir::Op& op, llvm::Value* index, std::int64_t active, const Items& carries,
+                      const Sinks& sinks);
   Items run_body(const ir::Op& op, const Items& carries, const Sinks& sinks);
   void append(const ir::Op& op, const Sinks& sinks);
   void offer(const ir::Block& body, const ir::Value* yield, const Array& to, const ir::Values& old);

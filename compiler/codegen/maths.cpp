@@ -17,7 +17,7 @@ Value* call_shared_copy(Writer& w, ir::Code code, Value* x) {
   const std::string name = fmt::format("{}_on_{}_lanes", ir::describe(code).name, w.lanes);
   llvm::Function* function = w.module.getFunction(name);
   if (function == nullptr) {
-    function = w.define(name, llvm::FunctionType::get(x->getType(), {x->getType()}, false), true,
+    function = w.define(name, llvm::FunctionType::get(x->getType(), {x->getType()}, false), Effort::Optimise,
                         [&] { w.CreateRet(emit_elementary(w, code, w.frame.function->getArg(0))); });
     function->setDoesNotAccessMemory();
     function->setWillReturn();
@@ -43,12 +43,13 @@ Value* call_pure(Writer& w, ir::Code code, int width, const LlvmValues& operands
 
 }  // namespace
 
-Value* emit_maths(Writer& writer, ir::Code code, const LlvmValues& operands) {
+Value* emit_maths(Writer& writer, const ir::Op& op, const LlvmValues& operands) {
+  const ir::Code code = op.code;
   Value* x = operands.front();
   if (!x->getType()->isVectorTy()) return call_pure(writer, code, 1, operands);
   if (!is_elementary(writer, code)) return call_sleef(writer, code, operands);
-  if (writer.frame.is_hot && writer.frame.inlined_maths++ < kMostInlined)
-    return emit_elementary(writer, code, x);
+  if (writer.frame.effort == Effort::Most && writer.frame.inlined_maths++ < kMostInlined)
+    return emit_elementary(writer, code, x, op.operands.front()->is(ir::Code::ToUniform));
   return call_shared_copy(writer, code, x);
 }
 

@@ -2,11 +2,12 @@
 #pragma once
 
 #include "compiler/codegen/writer.h"
+#include "compiler/ir/ir.h"
 
 namespace bnm::codegen {
 
 // The operands are all scalars or all vectors.
-llvm::Value* emit_maths(Writer& writer, ir::Code code, const LlvmValues& operands);
+llvm::Value* emit_maths(Writer& writer, const ir::Op& op, const LlvmValues& operands);
 
 // Applies a function of single registers to vectors of any number of lanes.
 llvm::Value* by_registers(Writer& writer, const LlvmValues& operands,

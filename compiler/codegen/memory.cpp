@@ -1,5 +1,10 @@
 #include "compiler/codegen/memory.h"
 
+#include <llvm/Analysis/VectorUtils.h>
+
+#include <bit>
+#include <numeric>
+
 #include "runtime/abi.h"
 
 namespace bnm::codegen {
@@ -9,6 +14,7 @@ using llvm::Value;
 
 constexpr double kLargestOnStack = 64 << 10;
 constexpr double kFrameBytes = 256 << 10;
+constexpr int kMostRegistersCopied = 8;
 
 std::int64_t size_of(ir::Scalar scalar) { return scalar == ir::Scalar::Bool ? 1 : 8; }
 llvm::Align alignment(const Array& array) { return llvm::Align(size_of(array.scalar)); }
@@ -16,6 +22,60 @@ llvm::Align alignment(const Array& array) { return llvm::Align(size_of(array.sca
 // Whether the lanes' elements lie side by side.
 bool is_contiguous(const Array& array) {
   return array.offsets == nullptr && array.stride == (array.is_private ? 0 : 1);
+}
+
+// How many lanes are active, if they are the first ones and their number is known.
+std::optional<unsigned> known_prefix(Writer& w) {
+  for (int count = 1; count < w.lanes && llvm::isa<llvm::Constant>(w.mask); ++count) {
+    if (w.mask == w.constant_first_lanes(count)) return count;
+  }
+  return std::nullopt;
+}
+
+// A processor hands a stored value straight to a later load only if the store is unmasked and covers the load.
+// Otherwise the load waits for all the work before it. So a short array is always moved in the same pieces:
+// whole registers, then smaller powers of two.
+void in_pieces(const Writer& w, unsigned count, llvm::function_ref<void(unsigned first, unsigned size)> move) {
+  for (unsigned first = 0; first < count;) {
+    const unsigned size = std::min<unsigned>(std::bit_floor(count - first), w.target.vector_width);
+    move(first, size);
+    first += size;
+  }
+}
+
+Value* load_prefix(Writer& w, const Array& array, llvm::Type* element, unsigned count) {
+  const auto lanes = static_cast<unsigned>(w.lanes);
+  Value* whole = llvm::Constant::getNullValue(w.wide(element));
+  in_pieces(w, count, [&](unsigned first, unsigned size) {
+    Value* piece = w.CreateAlignedLoad(llvm::FixedVectorType::get(element, size),
+                                       w.CreateConstGEP1_32(element, array.data, first), alignment(array));
+    llvm::SmallVector<int> places = llvm::createSequentialMask(0, lanes, 0);
+    std::iota(places.begin() + first, places.begin() + first + size, lanes);
+    whole = w.CreateShuffleVector(
+        whole, w.CreateShuffleVector(piece, llvm::createSequentialMask(0, size, lanes - size)), places);
+  });
+  return whole;
+}
+
+void store_prefix(Writer& w, const Array& array, Value* whole, unsigned count) {
+  in_pieces(w, count, [&](unsigned first, unsigned size) {
+    w.CreateAlignedStore(w.CreateShuffleVector(whole, llvm::createSequentialMask(first, size, 0)),
+                         w.CreateConstGEP1_32(whole->getType()->getScalarType(), array.data, first),
+                         alignment(array));
+  });
+}
+
+// The two may overlap, so all is loaded before any is stored.
+void copy_short(Writer& w, const Array& to, const Array& from, unsigned count) {
+  llvm::Type* element = w.type_of(to.scalar);
+  std::vector<std::pair<unsigned, Value*>> pieces;
+  in_pieces(w, count, [&](unsigned first, unsigned size) {
+    pieces.emplace_back(first, w.CreateAlignedLoad(llvm::FixedVectorType::get(element, size),
+                                                   w.CreateConstGEP1_32(element, from.data, first),
+                                                   alignment(from)));
+  });
+  for (const auto& [first, piece] : pieces)
+    w.CreateAlignedStore(piece, w.CreateConstGEP1_32(element, to.data, first), alignment(to));
 }
 
 }  // namespace
@@ -117,6 +177,7 @@ Value* Memory::load_stored(const Array& array) {
                                  has_masked_access(array) ? w_.mask : nullptr, zero);
   }
   if (w_.mask == nullptr) return w_.CreateAlignedLoad(type, array.data, alignment(array));
+  if (const std::optional<unsigned> count = known_prefix(w_)) return load_prefix(w_, array, element, *count);
   return w_.CreateMaskedLoad(type, array.data, alignment(array), w_.mask, zero);
 }
 
@@ -137,6 +198,8 @@ void Memory::store(const Array& array, Number element) {
     w_.CreateAlignedStore(value, array.data, alignment(array));
   } else if (array.is_private) {
     w_.CreateAlignedStore(w_.CreateSelect(w_.mask, value, load_stored(array)), array.data, alignment(array));
+  } else if (const std::optional<unsigned> count = known_prefix(w_)) {
+    store_prefix(w_, array, value, *count);
   } else {
     w_.CreateMaskedStore(value, array.data, alignment(array), w_.mask);
   }
@@ -155,6 +218,11 @@ void Memory::copy(const Array& to, const Array& from, Value* count) {
   if (to.data == from.data) return;
   const auto whole = [&] {
     if (!to.is_dense() || needs_mask(to)) return by_elements();
+    const auto* known = llvm::dyn_cast<llvm::ConstantInt>(count);
+    if (known != nullptr && !to.is_private && to.scalar != ir::Scalar::Bool &&
+        known->getSExtValue() <= std::int64_t{kMostRegistersCopied} * w_.target.vector_width) {
+      return copy_short(w_, to, from, known->getZExtValue());
+    }
     w_.CreateMemMove(to.data, alignment(to), from.data, alignment(from), bytes(to, count));
   };
   // An array that was updated in place in one branch may be known to be there only at run time.

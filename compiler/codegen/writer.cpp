@@ -83,6 +83,12 @@ llvm::Value* Writer::first_lanes(llvm::Value* count) {
   return CreateICmpSLT(CreateTrunc(steps(1), wide(getInt32Ty())), widen({few}));
 }
 
+llvm::Constant* Writer::constant_first_lanes(std::int64_t count) {
+  std::vector<llvm::Constant*> bits(lanes, getFalse());
+  std::fill_n(bits.begin(), count, getTrue());
+  return llvm::ConstantVector::get(bits);
+}
+
 llvm::Value* Writer::lane_bits(llvm::Value* bools) {
   return bools->getType()->isVectorTy() ? CreateBitCast(bools, getIntNTy(lanes)) : bools;
 }
@@ -151,26 +157,26 @@ llvm::Value* Writer::record(llvm::ArrayRef<llvm::Value*> fields) {
   return slot;
 }
 
-llvm::Function* Writer::define(const llvm::Twine& name, llvm::FunctionType* type, bool is_hot,
+llvm::Function* Writer::define(const llvm::Twine& name, llvm::FunctionType* type, Effort effort,
                                llvm::function_ref<void()> body) {
   auto* function = llvm::Function::Create(type, llvm::Function::InternalLinkage, name, module);
   function->addFnAttr(llvm::Attribute::NoUnwind);
   function->addFnAttr(llvm::Attribute::NoInline);
-  if (!is_hot) function->addFnAttr(llvm::Attribute::OptimizeNone);
+  if (effort == Effort::Least) function->addFnAttr(llvm::Attribute::OptimizeNone);
   const InsertPointGuard resume(*this);
-  const Frame outer = std::exchange(frame, Frame{function, is_hot});
+  const Frame outer = std::exchange(frame, Frame{function, effort});
   SetInsertPoint(new_block("entry"));
   body();
   frame = outer;
   return function;
 }
 
-Closure Writer::close(const char* name, llvm::ArrayRef<llvm::Type*> parameters, bool is_hot,
+Closure Writer::close(const char* name, llvm::ArrayRef<llvm::Type*> parameters, Effort effort,
                       llvm::function_ref<void(const LlvmValues&)> body) {
   std::vector<llvm::Type*> all{getPtrTy(), getPtrTy()};
   all.insert(all.end(), parameters.begin(), parameters.end());
   LlvmValues captured;
-  llvm::Function* function = define(name, llvm::FunctionType::get(getVoidTy(), all, false), is_hot, [&] {
+  llvm::Function* function = define(name, llvm::FunctionType::get(getVoidTy(), all, false), effort, [&] {
     LlvmValues arguments;
     for (llvm::Argument& argument : llvm::drop_begin(frame.function->args(), 2))
       arguments.push_back(&argument);
@@ -191,10 +197,10 @@ Closure Writer::close(const char* name, llvm::ArrayRef<llvm::Type*> parameters, 
   return {function, record(captured)};
 }
 
-LlvmValues Writer::outline(bool is_hot, llvm::function_ref<LlvmValues()> body) {
+LlvmValues Writer::outline(Effort effort, llvm::function_ref<LlvmValues()> body) {
   const Frame caller = frame;
   std::vector<llvm::AllocaInst*> slots;
-  const Closure closure = close("loop", {}, is_hot, [&](const LlvmValues&) {
+  const Closure closure = close("loop", {}, effort, [&](const LlvmValues&) {
     for (llvm::Value* result : body()) {
       const Frame own = std::exchange(frame, caller);
       slots.push_back(stack_slot(result->getType()));

@@ -24,10 +24,13 @@ struct Number {
   [[nodiscard]] bool is_uniform() const { return stride == 0 && !is_vector(); }
 };
 
+// How much compile time some code repays.
+enum class Effort : std::uint8_t { Least, Optimise, Most };  // The most may make the code longer.
+
 // The function being written.
 struct Frame {
   llvm::Function* function = nullptr;
-  bool is_hot = false;           // Whether it is worth optimising.
+  Effort effort = Effort::Least;
   std::int64_t array_bytes = 0;  // On its stack.
   int arena_allocations = 0;     // Those that nothing releases yet.
   int inlined_maths = 0;
@@ -68,6 +71,7 @@ class Writer : public llvm::IRBuilder<> {
   llvm::Value* active_where(llvm::Value* condition);
   // The lanes below `count`, which is positive.
   llvm::Value* first_lanes(llvm::Value* count);
+  llvm::Constant* constant_first_lanes(std::int64_t count);
   llvm::Value* lane_bits(llvm::Value* bools);
   llvm::Value* any(llvm::Value* bools) { return CreateIsNotNull(lane_bits(bools)); }
 
@@ -83,13 +87,13 @@ class Writer : public llvm::IRBuilder<> {
   llvm::Value* record(llvm::ArrayRef<llvm::Value*> fields);
 
   // Writes a new function, and then carries on in the present one. `body` ends it.
-  llvm::Function* define(const llvm::Twine& name, llvm::FunctionType* type, bool is_hot,
+  llvm::Function* define(const llvm::Twine& name, llvm::FunctionType* type, Effort effort,
                          llvm::function_ref<void()> body);
   // Writes a function with further parameters. Its body may use the values of the present one.
-  Closure close(const char* name, llvm::ArrayRef<llvm::Type*> parameters, bool is_hot,
+  Closure close(const char* name, llvm::ArrayRef<llvm::Type*> parameters, Effort effort,
                 llvm::function_ref<void(const LlvmValues&)> body);
   // Moves `body` to a function of its own, because LLVM's time grows faster than a function's size.
-  LlvmValues outline(bool is_hot, llvm::function_ref<LlvmValues()> body);
+  LlvmValues outline(Effort effort, llvm::function_ref<LlvmValues()> body);
 
   [[nodiscard]] llvm::Value* context() const { return frame.function->getArg(0); }
   llvm::CallInst* call(std::string_view symbol, llvm::Type* result, llvm::ArrayRef<llvm::Value*> arguments);
