@@ -1,5 +1,7 @@
 #include "compiler/domains/trace.h"
 
+#include <fmt/ranges.h>
+
 #include <ranges>
 
 #include "compiler/elaborate/axes.h"
@@ -28,22 +30,63 @@ Value strings(Elaborator& e, const ast::Names& names) {
   return elaborate::Tensor{e.ir.pack(ir::Scalar::Int, numbers), Kind::String};
 }
 
+Record put(Record record, std::span<const std::string> path, const Value& value) {
+  const Value* inner = record.find(path[0]);
+  record.set(path[0], path.size() == 1
+                          ? value
+                          : put(inner != nullptr && inner->record() != nullptr ? *inner->record() : Record{},
+                                path.subspan(1), value));
+  return record;
+}
+
+// An observation is never broadcast, or an n by 1 column would silently make n by n terms.
+void require_like(Elaborator& e, const std::string& name, const elaborate::Tensor& variable,
+                  const Value& observed) {
+  constexpr std::string_view kHint =
+      "a variable has the shape of its distribution or its type; `y: real[N] ~ D` takes N values";
+  const elaborate::Tensor* given = observed.tensor();
+  const bool has_axes = given != nullptr && given->rank() == variable.rank();
+  if (!has_axes || !dimensions_agree(*given, variable)) {
+    e.fail(
+        has_axes ? "unit-mismatch" : "shape-mismatch",
+        fmt::format("`{}` is {}, but what is observed is {}", name, describe(variable), describe(observed)),
+        std::string(has_axes ? "give the observation the variable's unit" : kHint));
+  }
+  for (int axis = 0; axis < variable.rank(); ++axis) {
+    require_same_size(
+        e, variable.data->shape[axis], given->data->shape[axis],
+        fmt::format("`{}` has {{}} elements along axis {}, but what is observed has {{}}", name, axis),
+        kHint);
+  }
+}
+
 // One model, or an array of them that is run one statement at a time, so that each site is one lifted
 // distribution. Every value starts with the array's axes.
 struct Level {
   const ast::Declaration* syntax;
   ir::Values axes;
   AtPositions instance_at;
-  std::string prefix;  // "subject." within `subject ~ Person()`.
+  std::vector<std::string> path;  // ["subject"] within `subject ~ Person()`.
   Record observed;
   ast::Names parents;    // The outer sites that its arguments depend on.
   bool is_used = false;  // Whether the outer model reads it.
   Record values;
+  Record sizes;  // Those that the types of observed variables bind.
   ast::Names mutables;
   std::map<std::string, ast::Names> sources;  // The sites that each name depends on.
 
+  [[nodiscard]] std::vector<std::string> path_to(const std::string& name) const {
+    std::vector<std::string> whole = path;
+    whole.push_back(name);
+    return whole;
+  }
+  [[nodiscard]] std::string qualified(const std::string& name) const {
+    return fmt::format("{}", fmt::join(path_to(name), "."));
+  }
+
   [[nodiscard]] Scope scope_at(Elaborator& e, const ir::Values& positions) const {
     Scope scope = as_model(instance_at(positions))->scope;
+    for (const Field& size : sizes.fields) scope = scope.with(size.name, size.value);
     for (const Field& field : values.fields) {
       scope = scope.with(field.name, at_positions(e, field.value, positions), mutables.contains(field.name));
     }
@@ -118,7 +161,7 @@ class Tracer {
  private:
   // The visitor runs with the statement to blame.
   Value visit(const Level& level, const ast::Statement& statement, const std::string& name, Record site) {
-    site.set("name", make_string(e_, level.prefix + name));
+    site.set("name", make_string(e_, level.qualified(name)));
     site.set("parents", strings(e_, level.sources_of(statement)));
     const auto site_stream = at_site(e_, statement.site);
     const Value result = call_with(e_, visit_, {state, site});
@@ -184,6 +227,7 @@ class Tracer {
     const ast::Definition& definition = *statement.as<ast::Definition>();
     const bool uses_itself =
         !definition.binders.empty() && ast::free_names(*definition.value).contains(statement.name);
+    bind_sizes(level, statement);
     // An array that reads its own elements needs their type before it has a distribution.
     const Value blank = uses_itself ? blank_like_draw(level, statement) : Value{};
     const Value distribution = distribution_of(e_, level, statement, blank);
@@ -209,13 +253,72 @@ class Tracer {
                        return uses_itself ? distribution_of(e, level, statement, given.at(0).value)
                                           : distribution;
                      }),
+            function("example",
+                     [level, &statement, distribution](Elaborator& e, const Arguments&) {
+                       return example(e, level, statement, distribution);
+                     }),
+            function("get",
+                     [path = level.path_to(statement.name)](Elaborator& e, const Arguments& given) {
+                       Value found = given.at(0).value;
+                       for (const std::string& name : path) found = field_of(e, found, name);
+                       return found;
+                     }),
+            function("put",
+                     [path = level.path_to(statement.name)](Elaborator& e, const Arguments& given) {
+                       return put(as_record(e, given.at(0).value, "what a site is put in"), path,
+                                  given.at(1).value);
+                     }),
+            function("require_like",
+                     [&statement, seen = observed != nullptr ? *observed : Value{}](Elaborator& e,
+                                                                                    const Arguments& given) {
+                       require_like(e, statement.name, as_tensor(e, given.at(0).value, "a variable"), seen);
+                       return Value{};
+                     }),
             function("typed",
                      [level, &statement](Elaborator& e, const Arguments& given) {
                        return typed(e, level, statement, given.at(0).value);
                      }),
         }});
     level.values.set(statement.name, typed(e_, level, statement, value));
-    level.sources[statement.name] = {level.prefix + statement.name};
+    level.sources[statement.name] = {level.qualified(statement.name)};
+  }
+
+  // `y: real[N] ~ D` takes N from what is observed.
+  void bind_sizes(Level& level, const ast::Statement& statement) {
+    const std::optional<ast::Type>& type = statement.as<ast::Definition>()->type;
+    const Value* observed = level.observed.find(statement.name);
+    if (!type || observed == nullptr || !level.axes.empty()) return;
+    const Scope before = level.scope_at(e_, {});
+    if (declared_shape(e_, *type, before)) return;
+    Scope after = before;
+    annotate(e_, *observed, *type, after, statement.name, Fit::Exact);
+    for (const Field& size : after.since(before).fields) level.sizes.set(size.name, size.value);
+  }
+
+  // Zeros of the variable's type. A distribution that cannot be drawn from has only the statement's to go by.
+  static Value example(Elaborator& e, const Level& level, const ast::Statement& statement,
+                       const Value& distribution) {
+    Value drawn;
+    try {
+      const ir::Builder::Inside unused(e.ir, e.ir.open(ir::Block::Role::Branch));
+      drawn = draw_of(e, level, statement);
+    } catch (const CompileError& error) {
+      if (error.diagnostic.code != "invalid-argument" && error.diagnostic.code != "unknown-field") throw;
+      const elaborate::Tensor zero{.data = e.ir.real(0), .fits_any_dimension = true};
+      const std::optional<ast::Type>& type = statement.as<ast::Definition>()->type;
+      const Value declared = level.for_each(e, [&](const Scope& scope) {
+        return repeat(e, zero, type ? declared_shape(e, *type, scope).value_or(ir::Values{}) : ir::Values{});
+      });
+      const bool is_declared = shape_of(declared).size() > shape_of(distribution).size();
+      return Record{{{"value", typed(e, level, statement,
+                                     is_declared ? declared : repeat(e, zero, shape_of(distribution)))},
+                     {"can_draw", plain(e.ir.boolean(false))}}};
+    }
+    // A size that the draw computed on the way is out of sight, so then it is drawn here.
+    if (drawn.tensor() != nullptr && !in_sight(e, drawn.tensor()->data->shape))
+      drawn = draw_of(e, level, statement);
+    return Record{
+        {{"value", widen(e, Unset{}, drawn, "the draws")}, {"can_draw", plain(e.ir.boolean(true))}}};
   }
 
   static Value typed(Elaborator& e, const Level& level, const ast::Statement& statement, const Value& value) {
@@ -264,7 +367,7 @@ class Tracer {
         .axes = axes,
         .instance_at = [&e = e_,
                         models](const ir::Values& positions) { return at_positions(e, models, positions); },
-        .prefix = level.prefix + statement.name + ".",
+        .path = level.path_to(statement.name),
         .parents = level.sources_of(statement),
         .is_used = level.is_read(statement)};
     for (const std::string& name : example->observed.names()) {
@@ -310,7 +413,9 @@ Value trace(Elaborator& e, const Value& model, const Value& state, const Value& 
               .observed = instance.observed};
   Tracer tracer(e, state, visit);
   Record values = tracer.run(level);
-  return Record{{{"state", tracer.state}, {"values", std::move(values)}}};
+  Record parents;
+  for (const std::string& name : values.names()) parents.set(name, strings(e, level.sources[name]));
+  return Record{{{"state", tracer.state}, {"values", std::move(values)}, {"parents", std::move(parents)}}};
 }
 
 }  // namespace bnm::domains

@@ -10,6 +10,8 @@
 namespace bnm::elaborate {
 namespace {
 
+bool is_named(const ast::Type& type, std::string_view name) { return type.unit.text == name; }
+
 // The name in this size, if nothing has bound it yet.
 const std::string* unbound_name(Elaborator& e, const ast::Expr& size, const Scope& scope) {
   const auto* name = size.as<ast::Name>();
@@ -42,14 +44,15 @@ Value fit_element(Elaborator& e, const Value& value, const ast::Type& type, std:
   if (!wanted.unit) return result;
   if (!given->fits_any_dimension && given->dimension != wanted.unit->dimension) {
     refuse(e, "unit-mismatch", value, type, name,
-           given->dimension.is_none() ? fmt::format("give the number a unit, as in `1 {}`", wanted.unit->text)
-                                      : fmt::format("it is {}, not {}", given->dimension.description(),
-                                                    wanted.unit->dimension.description()));
+           given->dimension.is_none()
+               ? fmt::format("give the number a unit, as in `1 {}`", as_literal(wanted.unit->text))
+               : fmt::format("it is {}, not {}", given->dimension.description(),
+                             wanted.unit->dimension.description()));
   }
   result.dimension = wanted.unit->dimension;
   result.fits_any_dimension = false;
-  result.unit = wanted.unit;
-  result.unit_is_declared = true;
+  result.unit_is_declared = !is_named(type, "1");
+  result.unit = result.unit_is_declared ? wanted.unit : nullptr;
   return result;
 }
 
@@ -78,8 +81,6 @@ Value fit_shape(Elaborator& e, const Value& value, const ast::Type& type, Scope&
   }
   return value;
 }
-
-bool is_named(const ast::Type& type, std::string_view name) { return type.unit.text == name; }
 
 }  // namespace
 

@@ -75,6 +75,22 @@ Value fold(const PrimitiveCall& call) {
   return iterate(e, iteration);
 }
 
+Value scan(const PrimitiveCall& call) {
+  Elaborator& e = call.e;
+  Value rows;
+  Iteration iteration{.count = length_of(e, call[0], call.role(0)),
+                      .first = call[1],
+                      .what = "a scan's first state and the one that its step gives",
+                      .rows = &rows};
+  iteration.step = [&](ir::Value* k, const Value& state) {
+    const Value given = call_with(e, call[2], {state, element_at(e, call[0], k)});
+    rows = field_of(e, given, "value");
+    return field_of(e, given, "state");
+  };
+  Value last = iterate(e, iteration);
+  return Record{{{"state", std::move(last)}, {"values", std::move(rows)}}};
+}
+
 Value each_element(const PrimitiveCall& call) {
   std::vector<Operand> operands;
   for (const Argument& argument : call.rest) operands.push_back({argument.value, 0, argument.span});
@@ -165,6 +181,7 @@ void add_array_primitives(Primitives& table) {
       {"transpose", on_arrays("x, axes?", transpose)},
       {"moveaxis", on_arrays("x, source, destination", moveaxis)},
       {"fold", {"xs, init, step, merge?", fold}},
+      {"scan", {"xs, init, step", scan}},
       {"elementwise", {"f, ...", each_element}},
       {"map_fields", {"f, ...", each_field}},
       {"tag", on_arrays("x, tags", tag)},

@@ -31,9 +31,10 @@ Value nest(Elaborator& e, std::span<const ast::Binder> binders, const Scope& sco
            const ElementRule& element) {
   if (binders.empty()) return element(scope);
   const Sequence sequence = evaluate_sequence(e, binders[0], scope);
-  return collect(e, sequence.count, [&e, binders, scope, element, sequence](ir::Value* position) {
+  const Element row = [&e, binders, scope, element, sequence](ir::Value* position) {
     return nest(e, binders.subspan(1), scope.with(binders[0].name, sequence.at(position)), element);
-  });
+  };
+  return sequence.is_names ? collect_unrolled(e, sequence.count, row) : collect(e, sequence.count, row);
 }
 
 class Recurrence {
@@ -110,7 +111,8 @@ Sequence evaluate_sequence(Elaborator& e, const ast::Binder& binder, const Scope
   }
   const Value values = evaluate(e, *binder.values, scope);
   return {length_of(e, values, fmt::format("what `{}` runs through", binder.name)),
-          [&e, values](ir::Value* k) { return element_at(e, values, k); }};
+          [&e, values](ir::Value* k) { return element_at(e, values, k); },
+          kind_of(values) == "string" && values.tensor()->data->is(Code::Pack)};
 }
 
 Value evaluate_comprehension(Elaborator& e, const ast::Comprehension& comprehension, const Scope& scope) {

@@ -9,6 +9,7 @@ namespace bnm::elaborate {
 struct Sequence {
   ir::Value* count;
   Element at;
+  bool is_names = false;  // Constant strings, which are always unrolled so that each stays a constant.
 };
 Sequence evaluate_sequence(Elaborator& e, const ast::Binder& binder, const Scope& scope);
 

@@ -72,6 +72,16 @@ ir::Block* make_merge(Elaborator& e, const Iteration& iteration, const ir::Value
   return merge;
 }
 
+// The leaves of what a turn gave, which must be of the same sizes in every turn.
+ir::Values fixed_rows(Elaborator& e, const Value& row) {
+  if (!is_data(row, e.ir.block()) ||
+      !std::ranges::all_of(leaves(row), [&](const ir::Value* leaf) { return in_sight(e, leaf->shape); })) {
+    e.fail("type-mismatch", "the values that the turns give cannot be stacked",
+           "give numbers, arrays or records of them, with sizes that do not depend on the turn");
+  }
+  return leaves(row);
+}
+
 // The sizes of the first element, for elements whose sizes are computed inside the loop.
 std::vector<ir::Values> first_shapes(Elaborator& e, ir::Value* count, const Element& element) {
   std::vector<ir::Values> shapes;
@@ -174,8 +184,12 @@ Value iterate(Elaborator& e, Iteration iteration) {
       carries = as_carries(e, next, state, iteration.what);
     }
     ir::Block* merge = iteration.merge ? make_merge(e, iteration, firsts) : nullptr;
-    return with_leaves(wider,
-                       e.ir.loop(body, firsts, {carries}, {.conditional = iteration.conditional}, merge));
+    const ir::Values rows = iteration.rows != nullptr ? fixed_rows(e, *iteration.rows) : ir::Values{};
+    const ir::Values results =
+        e.ir.loop(body, firsts, {carries, rows}, {.conditional = iteration.conditional}, merge);
+    if (iteration.rows != nullptr)
+      *iteration.rows = with_leaves(*iteration.rows, std::span(results).last(rows.size()), 1);
+    return with_leaves(wider, results);
   }
   e.fail("type-mismatch", fmt::format("{} never settle on one type", iteration.what),
          "give the first value a type");
@@ -192,6 +206,10 @@ Value collect(Elaborator& e, ir::Value* count, const Element& element) {
   } catch (const CompileError& error) {
     if (!may_unroll(error, count)) throw;
   }
+  return collect_unrolled(e, count, element);
+}
+
+Value collect_unrolled(Elaborator& e, ir::Value* count, const Element& element) {
   const Element keyed = keyed_by_position(e, element);
   std::vector<Value> elements;
   for (std::int64_t k = 0; k < count->op->bits; ++k) elements.push_back(keyed(e.ir.integer(k)));

@@ -22,6 +22,7 @@ struct Iteration {
   std::function<Value(const Value&, const Value&)> merge;  // Makes it a fold.
   bool conditional = false;                                // The state's first leaf says whether to go on.
   std::string_view what = "the values before and after a turn";
+  Value* rows = nullptr;  // If given, each step leaves data here, and at the end it holds those of all turns.
 };
 // The last state. The first is widened until it has the type that a step gives.
 Value iterate(Elaborator& e, Iteration iteration);
@@ -32,6 +33,9 @@ Value in_turn(Elaborator& e, ir::Block* block, const Thunk& body);
 // Stacks the elements on a new first axis. If they are not data, it gives a list that makes them on demand,
 // for which `element` must own what it captures.
 Value collect(Elaborator& e, ir::Value* count, const Element& element);
+
+// With each position as a constant, which `count` must be too.
+Value collect_unrolled(Elaborator& e, ir::Value* count, const Element& element);
 
 // The leaves of `row`, which `element` gave in `body`, with sizes that are defined outside the loop.
 ir::Values rectangular_rows(Elaborator& e, ir::Block* body, const Value& row, const Element& element);

@@ -86,7 +86,9 @@ Value evaluate_definition(Elaborator& e, const ast::Statement& statement, Scope&
   const ast::Definition& definition = *statement.as<ast::Definition>();
   const auto site = at_site(e, statement.site);
   const ElementRule element = [&e, &definition](const Scope& inner) {
-    if (definition.kind != ast::Definition::Kind::Draw) return evaluate(e, *definition.value, inner);
+    if (definition.kind != ast::Definition::Kind::Draw)
+      return definition.type || !definition.binders.empty() ? evaluate(e, *definition.value, inner)
+                                                            : evaluate_lazily(e, *definition.value, inner);
     return call_member(e, distribution_in(e, definition, inner), "draw", {});
   };
   const bool uses_itself =

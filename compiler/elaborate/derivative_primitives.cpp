@@ -2,10 +2,12 @@
 #include <numeric>
 
 #include "compiler/autodiff/forward.h"
+#include "compiler/autodiff/reverse.h"
 #include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/operators.h"
 #include "compiler/elaborate/primitives.h"
+#include "compiler/passes/estimate.h"
 
 namespace bnm::elaborate {
 namespace {
@@ -45,8 +47,11 @@ class Linearised {
       x.data = block_->parameters[next++];
       return x;
     });
-    result = map_tensors(e, call_with(e, function, {argument}), kResult,
-                         [&](const Tensor& y) { return as_variable(e, y); });
+    result = map_tensors(e, call_with(e, function, {argument}), kResult, [&](const Tensor& y) {
+      const Tensor variable = as_variable(e, y);
+      outputs_.push_back(variable.data);
+      return variable;
+    });
     block_->yields = leaves(result);
   }
 
@@ -64,43 +69,16 @@ class Linearised {
     return {value, tangent};
   }
 
-  [[nodiscard]] Value value() const { return along(ir::Values(inputs.size())).first; }
-
-  // For each tensor of the point, the result's tangents with that tensor's axes first.
-  [[nodiscard]] std::vector<Value> columns() const {
-    std::vector<Value> all;
-    for (std::size_t k = 0; k < inputs.size(); ++k) {
-      const ir::Values& shape = inputs[k]->shape;
-      all.push_back(tabulate(e_, shape, [&](const ir::Values& chosen) {
-        ir::Values directions(inputs.size());
-        directions[k] =
-            tabulate(e_, shape,
-                     [&](const ir::Values& at) {
-                       ir::Value* is_chosen = e_.ir.apply(
-                           Code::Equal, {flat_position(e_, shape, at), flat_position(e_, shape, chosen)});
-                       return plain(e_.ir.apply(Code::ToReal, {is_chosen}));
-                     })
-                .tensor()
-                ->data;
-        return along(directions).second;
-      }));
+  // The result and its Jacobian, which has the result's fields, then the point's, and the result's axes, then
+  // the point's.
+  [[nodiscard]] std::pair<Value, Value> value_and_jacobian() const {
+    if (!favours_reverse()) return by_columns();
+    try {
+      return by_rows();
+    } catch (const CompileError& error) {
+      if (error.diagnostic.code != "no-derivative") throw;
+      return by_columns();  // A declared rule may be one that cannot be transposed.
     }
-    return all;
-  }
-
-  // The result's fields, then the point's; the result's axes, then the point's.
-  [[nodiscard]] Value jacobian() const {
-    return map_fields(e_, columns(), [&](const std::vector<Value>& by_input) {
-      std::size_t next = 0;
-      return map_tensors(e_, point, kPoint, [&](const Tensor& x) {
-        const Tensor& column = *by_input[next++].tensor();
-        std::vector<int> order(column.rank());
-        std::iota(order.begin(), order.end(), 0);
-        std::ranges::rotate(order, order.begin() + x.rank());
-        return Tensor{.data = permute_axes(e_, column, order).data,
-                      .dimension = column.dimension / x.dimension};
-      });
-    });
   }
 
   Value point;
@@ -108,7 +86,95 @@ class Linearised {
   ir::Values inputs;
 
  private:
+  // A pass forwards gives a column, and a pass backwards a row, at a somewhat higher cost.
+  [[nodiscard]] bool favours_reverse() const {
+    const auto count = [&](const ir::Values& tensors) {
+      double total = 0;
+      for (const ir::Value* tensor : tensors) {
+        double elements = 1;
+        for (const ir::Value* size : tensor->shape)
+          elements *= e_.known_size(size) ? static_cast<double>(*e_.known_size(size)) : passes::length(size);
+        total += elements;
+      }
+      return total;
+    };
+    return count(outputs_) < count(inputs);
+  }
+
+  // For each place in an array of this shape, what `along` gives for the array that is 1 there and 0
+  // elsewhere.
+  Value for_each_unit(const ir::Values& shape, const std::function<Value(ir::Value*)>& along) const {
+    return tabulate(e_, shape, [&](const ir::Values& chosen) {
+      const Value unit = tabulate(e_, shape, [&](const ir::Values& at) {
+        ir::Value* is_chosen =
+            e_.ir.apply(Code::Equal, {flat_position(e_, shape, at), flat_position(e_, shape, chosen)});
+        return plain(e_.ir.apply(Code::ToReal, {is_chosen}));
+      });
+      return along(unit.tensor()->data);
+    });
+  }
+
+  [[nodiscard]] std::pair<Value, Value> by_columns() const {
+    const bool is_one_number = inputs.size() == 1 && inputs[0]->rank() == 0;
+    const auto [value, tangent] = along(ir::Values(inputs.size(), is_one_number ? e_.ir.real(1) : nullptr));
+    std::vector<Value> columns;  // For each tensor of the point, the result's tangents with its axes first.
+    for (std::size_t k = 0; k < inputs.size(); ++k) {
+      columns.push_back(is_one_number ? tangent : for_each_unit(inputs[k]->shape, [&](ir::Value* unit) {
+        ir::Values directions(inputs.size());
+        directions[k] = unit;
+        return along(directions).second;
+      }));
+    }
+    return {value, map_fields(e_, columns, [&](const std::vector<Value>& by_input) {
+              std::size_t next = 0;
+              return map_tensors(e_, point, kPoint, [&](const Tensor& x) {
+                const Tensor& column = *by_input[next++].tensor();
+                std::vector<int> order(column.rank());
+                std::iota(order.begin(), order.end(), 0);
+                std::ranges::rotate(order, order.begin() + x.rank());
+                return Tensor{.data = permute_axes(e_, column, order).data,
+                              .dimension = column.dimension / x.dimension};
+              });
+            })};
+  }
+
+  [[nodiscard]] std::pair<Value, Value> by_rows() const {
+    const autodiff::Pullback pullback(e_.ir, *block_, inputs, e_.context.derivatives == 0);
+    const Value value = with_leaves(result, pullback.values());
+    if (has_checks()) keep_alive(value);
+    std::size_t place = 0;
+    return {value, map_tensors(e_, value, kResult, [&](const Tensor& y) {
+              Value rows = for_each_unit(y.data->shape, [&](ir::Value* unit) {
+                ir::Values seeds(pullback.values().size());
+                seeds[place] = unit;
+                const ir::Values gradients = pullback.pull(seeds);
+                std::size_t next = 0;
+                return map_tensors(e_, point, kPoint, [&](const Tensor& x) {
+                  return Tensor{.data = gradients[next++], .dimension = y.dimension / x.dimension};
+                });
+              });
+              place += leaves(y).size();
+              return rows;
+            })};
+  }
+
+  [[nodiscard]] bool has_checks() const {
+    bool found = false;
+    ir::walk(*block_,
+             [&](const ir::Op& op) { found = found || (op.code == Code::Check && op.block != block_); });
+    return found;
+  }
+
+  // The Checks within a loop last only as long as its results are used, and the backward pass may use none.
+  void keep_alive(const Value& value) const {
+    map_tensors(e_, value, kResult, [&](const Tensor& y) {
+      if (y.rank() == 0) e_.ir.check(e_.ir.apply(Code::Not, {e_.ir.apply(Code::Less, {y.data, y.data})}));
+      return y;
+    });
+  }
+
   Elaborator& e_;
+  ir::Values outputs_;
   ir::Block* block_;
 };
 
@@ -144,14 +210,14 @@ Primitive derivative_of(const std::function<Value(Elaborator&, const Linearised&
           }};
 }
 
-Value gradient(Elaborator& e, const Linearised& linearised) {
+std::pair<Value, Value> value_and_gradient(Elaborator& e, const Linearised& linearised) {
   if (linearised.result.tensor() == nullptr || linearised.result.tensor()->rank() > 0) {
     e.fail("shape-mismatch",
            fmt::format("`grad` needs a function that gives one number, but this gives {}",
                        describe(linearised.result)),
            "use `jacobian`, or `sum` the result");
   }
-  return linearised.jacobian();
+  return linearised.value_and_jacobian();
 }
 
 ir::Block* make_rule(Elaborator& e, const Value& rule, const Tensor& x, const Tensor& y) {
@@ -193,11 +259,13 @@ Value with_derivative(const PrimitiveCall& call) {
 void add_derivative_primitives(Primitives& table) {
   table["jvp"] = {"f, x, dx", jvp};
   table["with_derivative"] = {"y, ...", with_derivative};
-  table["grad"] = derivative_of(gradient);
-  table["jacobian"] =
-      derivative_of([](Elaborator&, const Linearised& linearised) { return linearised.jacobian(); });
+  table["grad"] = derivative_of(
+      [](Elaborator& e, const Linearised& linearised) { return value_and_gradient(e, linearised).second; });
+  table["jacobian"] = derivative_of(
+      [](Elaborator&, const Linearised& linearised) { return linearised.value_and_jacobian().second; });
   table["value_grad"] = derivative_of([](Elaborator& e, const Linearised& linearised) {
-    return Record{{{"value", linearised.value()}, {"grad", gradient(e, linearised)}}};
+    const auto [value, gradient] = value_and_gradient(e, linearised);
+    return Record{{{"value", value}, {"grad", gradient}}};
   });
 }
 

@@ -5,6 +5,21 @@
 #include "compiler/support/hash.h"
 
 namespace bnm::elaborate {
+namespace {
+
+// Tells the site how to print these, and gives their data.
+ir::Values show_at(ir::Site& site, const std::vector<Tensor>& shown) {
+  ir::Values values;
+  for (const Tensor& value : shown) {
+    const Unit unit = value.unit ? *value.unit : Unit{value.dimension.symbol()};
+    site.shown.push_back(
+        {value.data->scalar, static_cast<double>(unit.scale), unit.text, value.kind == Kind::String});
+    values.push_back(value.data);
+  }
+  return values;
+}
+
+}  // namespace
 
 Elaborator::Elaborator(Library& files, const Settings& chosen, Program& made, Domains added)
     : library(files),
@@ -38,15 +53,18 @@ void Elaborator::check(ir::Value* holds, std::string_view code, std::string_view
                        std::string_view hint, const std::vector<Tensor>& shown) {
   if (ir::constant_bool(holds) == true) return;
   ir::Site site{diagnostic(code, std::string(message), std::string(hint))};
-  ir::Values values;
-  for (const Tensor& value : shown) {
-    const Unit unit = value.unit ? *value.unit : Unit{value.dimension.symbol()};
-    site.shown.push_back(
-        {value.data->scalar, static_cast<double>(unit.scale), unit.text, value.kind == Kind::String});
-    values.push_back(value.data);
-  }
+  const ir::Values values = show_at(site, shown);
   const Saved outer(ir.site, add_site(std::move(site)));
   ir.check(holds, values);
+}
+
+void Elaborator::warn(ir::Value* holds, std::string_view message, std::string_view hint,
+                      const std::vector<Tensor>& shown) {
+  ir::Site site{diagnostic("doubtful", std::string(message), std::string(hint))};
+  site.diagnostic.severity = "warning";
+  const ir::Values values = show_at(site, shown);
+  const Saved outer(ir.site, add_site(std::move(site)));
+  ir.warn(holds, values);
 }
 
 bool Elaborator::is_unconditional() const {

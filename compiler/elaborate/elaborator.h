@@ -82,6 +82,9 @@ struct Elaborator {
   // shown.
   void check(ir::Value* holds, std::string_view code, std::string_view message, std::string_view hint,
              const std::vector<Tensor>& shown = {});
+  // Likewise, but the run goes on.
+  void warn(ir::Value* holds, std::string_view message, std::string_view hint,
+            const std::vector<Tensor>& shown);
   // Whether the code being emitted is under no run-time `if`.
   [[nodiscard]] bool is_unconditional() const;
 

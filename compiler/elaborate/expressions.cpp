@@ -3,6 +3,7 @@
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/comprehensions.h"
 #include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/deferred.h"
 #include "compiler/elaborate/globals.h"
 #include "compiler/elaborate/operators.h"
 #include "compiler/elaborate/primitives.h"
@@ -28,6 +29,28 @@ const ast::Expr* trailing_quantity(const ast::Expr& expr) {
   return number != nullptr && number->unit && !expr.span.text().ends_with(')') ? &expr : nullptr;
 }
 
+ir::Value* condition_at(Elaborator& e, const Operand& condition) {
+  const Elaborator::At at(e, condition.span);
+  return as_condition(e, condition.value, "a condition");
+}
+
+Value function_named(Elaborator& e, const ast::Expr& callee, const Scope& scope, const Arguments& arguments) {
+  const Elaborator::At at(e, callee.span);
+  return look_up_function(e, callee.as<ast::Name>()->name, scope, arguments);
+}
+
+// `if` with an array for its condition. `parts` are that and the two sides.
+Value select_elements(Elaborator& e, const ast::If& choice, const std::vector<Value>& parts) {
+  const Span where = choice.condition->span;
+  return elementwise(
+      e, {{parts[0], 0, where}, {parts[1], 0, choice.then->span}, {parts[2], 0, choice.otherwise->span}},
+      [&](const std::vector<Value>& each) {
+        return branch(
+            e, condition_at(e, {each[0], 0, where}), [&] { return each[1]; }, [&] { return each[2]; },
+            "the two branches");
+      });
+}
+
 class Evaluator {
  public:
   Evaluator(Elaborator& e, const ast::Expr& expr, const Scope& scope) : e_(e), expr_(expr), scope_(scope) {}
@@ -48,7 +71,9 @@ class Evaluator {
   Value operator()(const ast::Truth& truth) const { return plain(e_.ir.boolean(truth.value)); }
   Value operator()(const ast::Name& name) const { return look_up(e_, name.name, scope_); }
   Value operator()(const ast::Unary& unary) const {
-    return apply_unary(e_, unary.op, operand(*unary.operand));
+    return with_deferred(e_, {value(*unary.operand)}, [&e = e_, &unary](const std::vector<Value>& only) {
+      return apply_unary(e, unary.op, {only[0], 0, unary.operand->span});
+    });
   }
 
   Value operator()(const ast::Binary& binary) const {
@@ -58,14 +83,14 @@ class Evaluator {
     if ((binary.op == Operator::And || binary.op == Operator::Or) && first != nullptr && first->rank() == 0) {
       return short_circuit(binary, left);
     }
-    return apply_binary(e_, binary.op, left, operand(*binary.right));
+    return combine(binary, left.value);
   }
 
   Value operator()(const ast::Array& array) const {
     std::vector<Value> elements;
     elements.reserve(array.elements.size());
     for (const ast::ExprPtr& element : array.elements) elements.push_back(value(*element));
-    return stack(e_, elements);
+    return with_deferred(e_, elements, [&e = e_](const std::vector<Value>& made) { return stack(e, made); });
   }
 
   Value operator()(const ast::Comprehension& comprehension) const {
@@ -94,13 +119,18 @@ class Evaluator {
     if (const auto* member = node.callee->as<ast::Member>()) {
       const Value target = value(*member->target);
       const auto site = at_site(e_, expr_.site);
-      return call_member(e_, target, member->name, arguments);
+      return apply(arguments, [target, member](Elaborator& e, const Arguments& made) {
+        return call_member(e, target, member->name, made);
+      });
     }
     const Value computed = name == nullptr ? value(*node.callee) : Value{};
     const auto site = at_site(e_, expr_.site);
-    if (name == nullptr) return call(e_, computed, arguments);
-    if (std::optional<Value> result = dispatch(e_, name->name, arguments)) return *result;
-    return call(e_, function_named(*node.callee, name->name, arguments), arguments);
+    return apply(arguments, [computed, name, &callee = *node.callee, scope = scope_](Elaborator& e,
+                                                                                     const Arguments& made) {
+      if (name == nullptr) return call(e, computed, made);
+      if (std::optional<Value> result = dispatch(e, name->name, made)) return *result;
+      return call(e, function_named(e, callee, scope, made), made);
+    });
   }
 
   Value operator()(const ast::Given& given) const {
@@ -114,38 +144,44 @@ class Evaluator {
 
   Value operator()(const ast::Index& index) const {
     const Value target = value(*index.target);
-    return select_defined(e_, target, evaluate(e_, index.subscripts, scope_));
+    const Subscripts subscripts = evaluate(e_, index.subscripts, scope_);
+    std::vector<Value> parts{target};
+    for (const Subscript& subscript : subscripts) parts.push_back(subscript.first);
+    return with_deferred(e_, parts, [&e = e_, subscripts](const std::vector<Value>& made) {
+      Subscripts forced = subscripts;
+      for (std::size_t k = 0; k < forced.size(); ++k) forced[k].first = made[k + 1];
+      return select_defined(e, made[0], forced);
+    });
   }
 
   Value operator()(const ast::Member& member) const {
     const Value target = value(*member.target);
     const Elaborator::At at(e_, member.name_span);
-    return field_of(e_, target, member.name);
+    return with_deferred(e_, {target}, [&e = e_, &member](const std::vector<Value>& made) {
+      return field_of(e, made[0], member.name);
+    });
   }
 
   Value operator()(const ast::If& choice) const {
     if (!choice.otherwise)
       e_.fail("syntax", "an `if` that gives a value needs an `else`", "add `else { ... }`");
     const Operand condition = operand(*choice.condition);
-    if (shape_of(condition.value).empty()) {
+    if (shape_of(condition.value).empty() && !is_deferred(condition.value)) {
       const auto arm = [&](const ast::Expr& body) {
-        return [&e = e_, &body, scope = scope_] { return evaluate(e, body, scope); };
+        return [&e = e_, &body, scope = scope_] { return evaluate_lazily(e, body, scope); };
       };
-      return choose(e_, condition_at(condition), arm(*choice.then), arm(*choice.otherwise));
+      return choose(e_, condition_at(e_, condition), arm(*choice.then), arm(*choice.otherwise));
     }
-    return elementwise(e_, {condition, operand(*choice.then), operand(*choice.otherwise)},
-                       [&](const std::vector<Value>& parts) {
-                         return branch(
-                             e_, condition_at({parts[0], 0, condition.span}), [&] { return parts[1]; },
-                             [&] { return parts[2]; }, "the two branches");
-                       });
+    return with_deferred(
+        e_, {condition.value, value(*choice.then), value(*choice.otherwise)},
+        [&e = e_, &choice](const std::vector<Value>& parts) { return select_elements(e, choice, parts); });
   }
 
   Value operator()(const ast::Block& block) const { return run_value_block(e_, block.statements, scope_); }
   Value operator()(const ast::Function& function) const { return make_closure(e_, function, scope_); }
 
  private:
-  [[nodiscard]] Value value(const ast::Expr& part) const { return evaluate(e_, part, scope_); }
+  [[nodiscard]] Value value(const ast::Expr& part) const { return evaluate_lazily(e_, part, scope_); }
   [[nodiscard]] Operand operand(const ast::Expr& part) const { return {value(part), 0, part.span}; }
 
   [[nodiscard]] Arguments values(const std::vector<ast::Named>& written) const {
@@ -155,25 +191,32 @@ class Evaluator {
     return arguments;
   }
 
-  [[nodiscard]] ir::Value* condition_at(const Operand& condition) const {
-    const Elaborator::At at(e_, condition.span);
-    return as_condition(e_, condition.value, "a condition");
+  [[nodiscard]] Value combine(const ast::Binary& binary, const Value& left) const {
+    return with_deferred(e_, {left, value(*binary.right)},
+                         [&e = e_, &binary](const std::vector<Value>& sides) {
+                           return apply_binary(e, binary.op, {sides[0], 0, binary.left->span},
+                                               {sides[1], 0, binary.right->span});
+                         });
   }
 
-  [[nodiscard]] Value function_named(const ast::Expr& callee, const std::string& name,
-                                     const Arguments& arguments) const {
-    const Elaborator::At at(e_, callee.span);
-    return look_up_function(e_, name, scope_, arguments);
+  // Deferred arguments are made from one table.
+  [[nodiscard]] Value apply(const Arguments& arguments, const Native& function) const {
+    std::vector<Value> given;
+    for (const Argument& argument : arguments) given.push_back(argument.value);
+    return with_deferred(e_, given, [&e = e_, arguments, function](const std::vector<Value>& made) {
+      Arguments forced = arguments;
+      for (std::size_t k = 0; k < made.size(); ++k) forced[k].value = made[k];
+      return function(e, forced);
+    });
   }
 
   [[nodiscard]] Value short_circuit(const ast::Binary& binary, const Operand& left) const {
     const Thunk decided = [&] { return left.value; };
     const Thunk open = [&] {
-      const Tensor neutral = plain(e_.ir.boolean(binary.op == Operator::And));
-      return apply_binary(e_, binary.op, {neutral}, operand(*binary.right));
+      return force(e_, combine(binary, plain(e_.ir.boolean(binary.op == Operator::And))));
     };
     const bool is_and = binary.op == Operator::And;
-    return branch(e_, condition_at(left), is_and ? open : decided, is_and ? decided : open,
+    return branch(e_, condition_at(e_, left), is_and ? open : decided, is_and ? decided : open,
                   "the sides of `and` and `or`");
   }
 
@@ -209,6 +252,10 @@ Saved<std::uint64_t> at_site(Elaborator& e, std::uint64_t site) {
 }
 
 Value evaluate(Elaborator& e, const ast::Expr& expr, const Scope& scope) {
+  return force(e, evaluate_lazily(e, expr, scope));
+}
+
+Value evaluate_lazily(Elaborator& e, const ast::Expr& expr, const Scope& scope) {
   const Evaluator evaluator(e, expr, scope);
   if (const auto* number = expr.as<ast::Number>()) return evaluator(*number);
   const Elaborator::At at(e, expr.span);
@@ -216,7 +263,9 @@ Value evaluate(Elaborator& e, const ast::Expr& expr, const Scope& scope) {
 }
 
 Subscripts evaluate(Elaborator& e, const std::vector<ast::Subscript>& subscripts, const Scope& scope) {
-  const auto bound = [&](const ast::ExprPtr& expr) { return expr ? evaluate(e, *expr, scope) : Value{}; };
+  const auto bound = [&](const ast::ExprPtr& expr) {
+    return expr ? evaluate_lazily(e, *expr, scope) : Value{};
+  };
   Subscripts values;
   for (const ast::Subscript& subscript : subscripts) {
     values.push_back({subscript.span, subscript.is_slice, bound(subscript.first), bound(subscript.last)});

@@ -86,8 +86,6 @@ const Frame::Evaluated& evaluated(Elaborator& e, const Global& global) {
   return home->evaluated[global.statement] = std::move(result);
 }
 
-std::optional<Value> find_standard(Elaborator& e, const std::string& name, const Scope& scope);
-
 Value value_of(Elaborator& e, const Global& global, const std::string& name, const Scope& asking) {
   Scope scope(*global.file);
   scope.calls = asking.calls;
@@ -145,7 +143,8 @@ Value global_value(Elaborator& e, const Global& global, const std::string& name)
 }
 
 std::optional<Value> find_standard(Elaborator& e, const std::string& name) {
-  return find_standard(e, name, Scope(*e.main_file));
+  static const File kStandard{.source = {.is_stdlib = true}};
+  return find_standard(e, name, Scope(kStandard));
 }
 
 Value look_up(Elaborator& e, const std::string& name, const Scope& scope) {

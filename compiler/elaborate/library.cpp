@@ -79,16 +79,9 @@ Library::Library(const std::filesystem::path& stdlib_folder) {
   for (const std::filesystem::path& path : paths) {
     File& file = files_.emplace_back(File{read_source(path, {})});
     file.source.is_stdlib = true;
-    int number = 0;
     for (const auto line : std::views::split(file.source.text, '\n')) {
-      ++number;
       const std::string_view name = declared_name({line.begin(), line.end()});
-      if (name.empty()) continue;
-      const File* holder = standard_.emplace(name, &file).first->second;
-      if (holder == &file) continue;
-      throw CompileError("duplicate-name", {&file.source, number, 1, 1},
-                         fmt::format("`{}` is already defined in `{}`", name, holder->source.path.string()),
-                         "the standard library has one namespace; rename one of them");
+      if (!name.empty()) standard_.emplace(name, &file);
     }
   }
 }
@@ -144,6 +137,13 @@ std::optional<Global> Library::find_standard(std::string_view name, bool sees_hi
   const auto found = standard_.find(name);
   if (found == standard_.end() || (name.starts_with('_') && !sees_hidden)) return std::nullopt;
   File& file = *found->second;
+  if (const auto [first, end] = standard_.equal_range(name); std::next(first) != end) {
+    throw CompileError(
+        "duplicate-name", {},
+        fmt::format("`{}` is defined in both `{}` and `{}`", name, first->second->source.path.string(),
+                    std::next(first)->second->source.path.string()),
+        "the standard library has one namespace; rename one of them");
+  }
   if (file.statements.empty()) {
     file.statements = parse(file.source);
     index_names(file);

@@ -42,7 +42,7 @@ class Library {
 
   std::deque<File> files_;
   std::map<std::filesystem::path, const File*> loaded_;  // Null while its imports are being loaded.
-  std::map<std::string, File*, std::less<>> standard_;
+  std::multimap<std::string, File*, std::less<>> standard_;
 };
 
 }  // namespace bnm::elaborate

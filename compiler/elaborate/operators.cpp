@@ -135,6 +135,10 @@ Tensor on_scalars(Elaborator& e, Operator op, const Operand& left, const Operand
     return compare(e, op, without_missing(e, *left.value.tensor()).data,
                    without_missing(e, *right.value.tensor()).data);
   }
+  if (op == Operator::Add && is_string(left) && is_string(right)) {
+    const std::string role = "a string that is joined to another";
+    return make_string(e, as_constant_string(e, left.value, role) + as_constant_string(e, right.value, role));
+  }
   const Tensor a = arithmetic_operand(e, left.value);
   const Tensor b = arithmetic_operand(e, right.value);
   const auto common = [&](std::string_view verb) { return in_common(e, a, b, verb, left.span, right.span); };
@@ -176,7 +180,7 @@ std::pair<Tensor, Tensor> in_common(Elaborator& e, const Tensor& a, const Tensor
            "cannot " + fmt::format(fmt::runtime(verb), a.dimension.description(), b.dimension.description()),
            lacks_unit
                ? fmt::format("give the plain number a unit, as in `1 {}`",
-                             describe_unit(a.dimension.is_none() ? b : a))
+                             as_literal(describe_unit(a.dimension.is_none() ? b : a)))
                : fmt::format("the second would need a factor in {}", (a.dimension / b.dimension).symbol()),
            {{a_span, describe_unit(a)}, {b_span, describe_unit(b)}});
   }

@@ -7,6 +7,7 @@
 #include "compiler/elaborate/arrays.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
+#include "compiler/elaborate/staging.h"
 #include "compiler/support/hash.h"
 
 namespace bnm::elaborate {
@@ -18,7 +19,8 @@ std::string hint_of(const PrimitiveCall& call, std::size_t k) {
   return call[k].is_none() ? "" : as_constant_string(call.e, call[k], call.role(k));
 }
 
-Value require(const PrimitiveCall& call) {
+// `require`, or `warn` if the run is to go on.
+Value check(const PrimitiveCall& call, bool stops) {
   Elaborator& e = call.e;
   const std::string message = as_constant_string(e, call[1], call.role(1));
   const std::string hint = hint_of(call, 2);
@@ -26,12 +28,12 @@ Value require(const PrimitiveCall& call) {
   for (const Argument& shown : call.rest) operands.push_back({shown.value, 0, shown.span});
   return lift(e, operands, [&](const std::vector<Value>& scalars) {
     ir::Value* holds = as_condition(e, scalars[0], call.role(0));
-    if (ir::constant_bool(holds) == false && call.rest.empty() && e.is_unconditional())
+    if (stops && ir::constant_bool(holds) == false && call.rest.empty() && e.is_unconditional())
       e.fail("invalid-argument", message, hint);
     std::vector<Tensor> shown;
     for (const Value& value : std::span(scalars).subspan(1))
       shown.push_back(as_tensor(e, value, "a value to show"));
-    e.check(holds, "invalid-argument", message, hint, shown);
+    stops ? e.check(holds, "invalid-argument", message, hint, shown) : e.warn(holds, message, hint, shown);
     return Value{};
   });
 }
@@ -115,7 +117,10 @@ Value field_names(const PrimitiveCall& call) {
 const Primitives& primitives() {
   static const Primitives kTable = [] {
     Primitives table{
-        {"require", {"condition, message, ..., hint?", require}},
+        {"require",
+         {"condition, message, ..., hint?", [](const PrimitiveCall& call) { return check(call, true); }}},
+        {"warn",
+         {"condition, message, ..., hint?", [](const PrimitiveCall& call) { return check(call, false); }}},
         {"fail", {"message, ..., hint?", fail}},
         {"undefined", {"reason", undefined}},
         {"uniform", {"", uniform}},
@@ -128,7 +133,9 @@ const Primitives& primitives() {
     };
     add_maths_primitives(table);
     add_array_primitives(table);
+    add_structure_primitives(table);
     add_derivative_primitives(table);
+    add_staging_primitives(table);
     return table;
   }();
   return kTable;

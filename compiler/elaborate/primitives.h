@@ -34,6 +34,7 @@ using Primitives = std::map<std::string, Primitive, std::less<>>;
 
 void add_maths_primitives(Primitives& table);
 void add_array_primitives(Primitives& table);
+void add_structure_primitives(Primitives& table);
 void add_derivative_primitives(Primitives& table);
 
 }  // namespace bnm::elaborate

@@ -3,6 +3,7 @@
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/comprehensions.h"
 #include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/deferred.h"
 #include "compiler/elaborate/definitions.h"
 #include "compiler/elaborate/expressions.h"
 #include "compiler/elaborate/globals.h"
@@ -53,7 +54,7 @@ class Runner {
       for (const ast::Statement& statement : rest) add_effects(statement, effects);
       return conditionally(
           goes_on, scope, effects, [&] { return run(rest, with_jump(scope, Jump::None), is_tail); },
-          [&] { return scope; });
+          [&] { return is_directly_in(scope, kInLoop) ? scope : with_jump(scope, Jump::Return); });
     }
     return scope;
   }
@@ -147,7 +148,7 @@ class Runner {
     if (definition->kind == Report) require_in_experiment("report", scope);
     Scope sized = scope;
     const Value value = evaluate_definition(e_, statement, sized);
-    if (definition->kind == Report) e_.domains.report(e_, statement, value);
+    if (definition->kind == Report) e_.domains.report(e_, statement, force(e_, value));
     return definition->binds ? bind_name(e_, statement, value, sized) : scope;
   }
 
@@ -172,7 +173,7 @@ class Runner {
           [&] { return run(*choice->then, scope, is_tail); },
           [&] { return choice->otherwise ? run(*choice->otherwise, scope, is_tail) : scope; });
     }
-    Value value = evaluate(e_, expr, scope);
+    Value value = evaluate_lazily(e_, expr, scope);
     if (value.is_none()) return scope;
     if (is_tail) return with_result(scope, std::move(value));
     const Elaborator::At at(e_, expr.span);
@@ -283,7 +284,7 @@ class Runner {
                                 : run(body, inner, false);
     };
     try {
-      return run_loop(loop, scope);
+      if (!sequence.is_names && ir::constant_int(loop.count) != 0) return run_loop(loop, scope);
     } catch (const CompileError& error) {
       if (!may_unroll(error, loop.count)) throw;
     }
@@ -315,7 +316,7 @@ Scope run_statements(Elaborator& e, std::span<const ast::Statement> statements, 
 
 Value run_function_body(Elaborator& e, const ast::Expr& body, const Scope& scope) {
   const auto* block = body.as<ast::Block>();
-  if (block == nullptr) return evaluate(e, body, scope);
+  if (block == nullptr) return evaluate_lazily(e, body, scope);
   return Runner(e).run_for_value(block->statements, scope.with(kInFunction, {}));
 }
 

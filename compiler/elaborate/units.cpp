@@ -67,6 +67,8 @@ Table make_table() {
   for (const char* name : {"min", "minute"}) add(name, time, 60);
   for (const char* name : {"h", "hour"}) add(name, time, 3600);
   add("day", time, 86400);
+  add("sec", time, 1);
+  add("msec", time, 1e-3L);
   add("percent", {}, 1e-2L);
   return table;
 }
@@ -120,14 +122,18 @@ std::string Dimension::symbol() const {
                                                                         {"/m^2", Dimension({2})},
                                                                         {"/m", Dimension({1})},
                                                                         {"/s^2", Dimension({0, 0, 2})}}};
-  for (const auto& [suffix, divisor] : divisors) {
-    for (const int halves : {2, 4, -2, -4, 1, 6}) {
+  const auto by_name = [&](std::initializer_list<int> powers_in_halves, const auto& divisor) -> std::string {
+    for (const int halves : powers_in_halves) {
       for (const Named& named : kNamed) {
-        if (Dimension(named.powers).power(halves / 2.0) == *this * divisor) {
-          return raised(named.symbol, halves, 2) + std::string(suffix);
-        }
+        if (Dimension(named.powers).power(halves / 2.0) != *this * divisor.second) continue;
+        return raised(named.symbol, halves, 2) + std::string(divisor.first);
       }
     }
+    return "";
+  };
+  if (std::string text = by_name({2, 4, -2, -4, 1, 6}, divisors[0]); !text.empty()) return text;
+  for (const auto& divisor : divisors) {
+    if (std::string text = by_name({2, 4}, divisor); !text.empty()) return text;
   }
   constexpr std::array kBase{"m", "kg", "s", "A", "K", "mol", "cd"};
   std::string text;
@@ -143,6 +149,10 @@ std::string Dimension::description() const {
     if (Dimension(named.powers) == *this) return std::string(named.quantity);
   }
   return "a quantity in " + symbol();
+}
+
+std::string as_literal(const std::string& unit) {
+  return unit.find_first_of("*/^") == std::string::npos ? unit : "(" + unit + ")";
 }
 
 std::optional<Unit> find_unit(std::string_view name) {

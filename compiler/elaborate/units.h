@@ -40,6 +40,9 @@ struct Unit {
   [[nodiscard]] double to_si(double number) const { return static_cast<double>(number * scale); }
 };
 
+// A unit as it stands after a number: `mV`, but `(mV/ms)`.
+std::string as_literal(const std::string& unit);
+
 std::optional<Unit> find_unit(std::string_view name);
 // Throws a CompileError at a name that is no unit.
 Unit resolve_unit(const ast::Unit& unit);

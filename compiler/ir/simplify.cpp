@@ -44,6 +44,12 @@ bool at_most(Value* a, Value* b, int gap) {
 
 Value* simplify_ints(Builder& builder, Code code, Value* a, Value* b) {
   const std::optional<std::int64_t> right = constant_int(b);
+  if (right && (code == Equal || code == Less) && a->is(Select) && constant_int(a->op->operands[1]) &&
+      constant_int(a->op->operands[2])) {
+    const Values& choice = a->op->operands;
+    return builder.apply(
+        Select, {choice[0], builder.apply(code, {choice[1], b}), builder.apply(code, {choice[2], b})});
+  }
   switch (code) {
     case Add:
       if (right == 0) return a;

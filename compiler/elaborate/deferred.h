@@ -1,0 +1,19 @@
+// A column of a table that is too large to make, such as a variable of an exact posterior. It becomes an
+// array where it is used, from the smallest table that has all the columns which that use reads.
+#pragma once
+
+#include "compiler/elaborate/arrays.h"
+
+namespace bnm::elaborate {
+
+// `pick(table(keys))`, where `keys` is a constant int vector and `table` gives a record of weighted arrays.
+Value defer(Elaborator& e, const Value& table, const Value& keys, const Value& pick);
+
+bool is_deferred(const Value& value);
+Value force(Elaborator& e, const Value& value);
+
+// Applies `use`, which owns what it captures, to the values with the deferred ones made from one table.
+// A result that still has that table's weights stays deferred.
+Value with_deferred(Elaborator& e, const std::vector<Value>& values, const Kernel& use);
+
+}  // namespace bnm::elaborate

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "compiler/ir/ir.h"
+
+namespace bnm::ir {
+
+enum class Dependence : std::uint8_t {
+  None,
+  ByRow,  // Row i of the value depends on row i of the source, and on no other.
+  Any,
+};
+
+// How each of a block's yields depends on one of its parameters. It may answer Any where less is true.
+std::vector<Dependence> trace_dependence(const Block& block, const Value* source);
+
+}  // namespace bnm::ir
