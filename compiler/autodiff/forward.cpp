@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/autodiff/activity.h"
+#include "compiler/autodiff/patches.h"
 #include "compiler/autodiff/rules.h"
 #include "compiler/ir/rewriter.h"
 
@@ -38,16 +39,7 @@ class Forward : public Rewriter {
  private:
   Value* tangent_or_zero(Value* old) {
     Value* known = tangent(old);
-    return known != nullptr ? known : builder_.fill(builder_.real(0), (*this)[old]->shape);
-  }
-
-  Value* add(Value* a, Value* b) {
-    if (a == nullptr || b == nullptr) return a != nullptr ? a : b;
-    if (a->rank() == 0) return builder_.apply(Code::Add, {a, b});
-    return builder_.map(a->shape.front(), [&](Value* i) {
-      Value* row = builder_.index(a, i);
-      return add(row, builder_.index(b, i));
-    });
+    return known != nullptr ? known : zeros(builder_, (*this)[old]->shape);
   }
 
   Value* differentiate(const Op& op) {
@@ -72,19 +64,22 @@ class Forward : public Rewriter {
         return tangent(op.operands[0]);
       case Code::Product:
         if (Value* left = tangent(op.operands[0])) sum = builder_.product(left, in[1]);
-        if (Value* right = tangent(op.operands[1])) sum = add(sum, builder_.product(in[0], right));
+        if (Value* right = tangent(op.operands[1])) sum = add(builder_, sum, builder_.product(in[0], right));
         return sum;
       case Code::Derivative:
         // The rules see the new Derivative as their result, so that they can be differentiated in turn.
         for (std::size_t k = 0; k < op.blocks.size(); ++k) {
           Value* seed = tangent(op.operands[k + 1]);
-          if (seed != nullptr) sum = add(sum, splice(*op.blocks[k], {seed, (*this)[op.result()]}).front());
+          if (seed != nullptr)
+            sum = add(builder_, sum, splice(*op.blocks[k], {seed, (*this)[op.result()]}).front());
         }
         return sum;
       default:
         for (int k = 0; k < std::ssize(in); ++k) {
           Value* seed = is_differentiable(op.code, k) ? tangent(op.operands[k]) : nullptr;
-          if (seed != nullptr) sum = add(sum, chain(builder_, op.code, in, (*this)[op.result()], k, seed));
+          if (seed != nullptr)
+            sum = add(builder_, sum,
+                      chain(builder_, op.code, in, (*this)[op.result()], k, seed, Mode::Forward));
         }
         return sum;
     }

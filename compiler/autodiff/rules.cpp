@@ -1,5 +1,6 @@
 #include "compiler/autodiff/rules.h"
 
+#include <cmath>
 #include <numbers>
 
 namespace bnm::autodiff {
@@ -36,10 +37,17 @@ Term zero_wins(Term factor, Term product) {
                product);
 }
 
-// The derivatives that can be infinite or overflow. The operands are x and y.
-Term unbounded_slope(Code code, Term x, Term y, Term result, int k) {
+// d(result) / d(operand k). The operands are x and y.
+Term slope(Code code, Term x, Term y, Term result, int k) {
   const Term one = x.number(1);
   switch (code) {
+    case Multiply:
+    case Fma:
+      return k == 0 ? y : x;
+    case Log:
+      return one / x;
+    case Log1p:
+      return one / (one + x);
     case Sqrt:
       return x.number(0.5) / result;
     case Exp:
@@ -48,30 +56,50 @@ Term unbounded_slope(Code code, Term x, Term y, Term result, int k) {
       return apply(Exp, x);
     case Pow:
       return k == 0 ? zero_wins(y, y * apply(Pow, x, y - one)) : zero_wins(result, result * apply(Log, x));
+    case Sin:
+      return apply(Cos, x);
+    case Cos:
+      return -apply(Sin, x);
     case Tan:
       return one + (result * result);
     case Asin:
       return one / apply(Sqrt, (one - x) * (one + x));
     case Acos:
       return -one / apply(Sqrt, (one - x) * (one + x));
+    case Atan:
+      return one / (one + (x * x));
     case Atan2:
       return (k == 0 ? y : -x) / ((x * x) + (y * y));
     case Sinh:
       return apply(Cosh, x);
     case Cosh:
       return apply(Sinh, x);
+    case Tanh:
+      return (one - result) * (one + result);
+    case Erf:
+    case Erfc:
+      return x.number((code == Erf ? 2 : -2) * std::numbers::inv_sqrtpi) * apply(Exp, -(x * x));
     default:
       throw InternalError("an operation has no derivative");
   }
 }
 
-Term chain(Code code, const std::vector<Term>& in, Term result, int k, Term seed) {
+// Whether the slope is finite wherever the result is.
+bool has_finite_slope(Code code) {
+  return code == Multiply || code == Fma || code == Sin || code == Cos || code == Atan || code == Tanh ||
+         code == Erf || code == Erfc;
+}
+
+Term chain(Code code, const std::vector<Term>& in, Term result, int k, Term seed, Mode mode) {
   const Term x = in.front();
-  const Term y = in.back();
+  const Term y = in.size() > 1 ? in[1] : x;
   const Term zero = x.number(0);
-  const Term one = x.number(1);
   const auto where = [&](Term condition, bool holds) {
     return holds ? apply(Select, condition, seed, zero) : apply(Select, condition, zero, seed);
+  };
+  const auto guarded = [&](Term product) {
+    return mode == Mode::FinalReverse ? apply(Select, apply(Equal, seed, zero), zero, product)
+                                      : zero_wins(seed, product);
   };
   switch (code) {
     case Add:
@@ -80,11 +108,11 @@ Term chain(Code code, const std::vector<Term>& in, Term result, int k, Term seed
       return k == 0 ? seed : -seed;
     case Negate:
       return -seed;
-    case Multiply:
-    case Fma:
-      return k == 2 ? seed : seed * in[1 - k];
-    case Divide:
-      return zero_wins(seed, (k == 0 ? seed : -(seed * result)) / y);
+    // The reciprocal serves both operands, and leaves any loop that the divisor does not depend on.
+    case Divide: {
+      const Term scaled = seed * (x.number(1) / y);
+      return guarded(k == 0 ? scaled : -(scaled * result));
+    }
     // At a tie these three take x to be the larger, so that max(x, 0) - min(x, 0) has the slope of abs(x).
     case Abs:
       return apply(Select, apply(Less, x, zero), -seed, seed);
@@ -94,24 +122,14 @@ Term chain(Code code, const std::vector<Term>& in, Term result, int k, Term seed
       return where(apply(Less, x, y), k == 1);
     case Select:
       return where(x, k == 1);
-    case Log:
-      return zero_wins(seed, seed / x);
-    case Log1p:
-      return zero_wins(seed, seed / (one + x));
-    case Sin:
-      return seed * apply(Cos, x);
-    case Cos:
-      return -(seed * apply(Sin, x));
-    case Atan:
-      return seed / (one + (x * x));
-    case Tanh:
-      return seed * ((one - result) * (one + result));
-    case Erf:
-    case Erfc:
-      return seed * (x.number((code == Erf ? 2 : -2) * std::numbers::inv_sqrtpi) * apply(Exp, -(x * x)));
     default:
-      return zero_wins(seed, seed * unbounded_slope(code, x, y, result, k));
+      break;
   }
+  if (code == Fma && k == 2) return seed;
+  const Term factor = slope(code, x, y, result, k);
+  const bool is_safe = std::isfinite(constant_real(factor.value).value_or(NAN)) ||
+                       (mode == Mode::Forward && has_finite_slope(code));
+  return is_safe ? seed * factor : guarded(seed * factor);
 }
 
 }  // namespace
@@ -120,10 +138,11 @@ bool is_differentiable(Code code, int k) {
   return code != Floor && code != Ceil && code != Round && (code != Select || k > 0);
 }
 
-Value* chain(Builder& builder, Code code, const Values& operands, Value* result, int k, Value* seed) {
+Value* chain(Builder& builder, Code code, const Values& operands, Value* result, int k, Value* seed,
+             Mode mode) {
   std::vector<Term> terms;
   for (Value* operand : operands) terms.push_back({&builder, operand});
-  return chain(code, terms, {&builder, result}, k, {&builder, seed}).value;
+  return chain(code, terms, {&builder, result}, k, {&builder, seed}, mode).value;
 }
 
 }  // namespace bnm::autodiff

@@ -8,9 +8,16 @@ namespace bnm::autodiff {
 // Whether a change in operand k of this scalar operation on reals can change its result smoothly.
 bool is_differentiable(ir::Code code, int k);
 
+enum class Mode : std::uint8_t {
+  Forward,
+  Reverse,       // A zero seed gives zero even where an operand is NaN, as it may be in a value that is not
+                 // chosen.
+  FinalReverse,  // The same and faster, but not to be differentiated again.
+};
+
 // seed * d(result) / d(operands[k]): a term of the result's tangent, or of the operand's adjoint.
 // A zero seed gives zero even where the derivative is infinite. Lgamma has no rule.
 ir::Value* chain(ir::Builder& builder, ir::Code code, const ir::Values& operands, ir::Value* result, int k,
-                 ir::Value* seed);
+                 ir::Value* seed, Mode mode);
 
 }  // namespace bnm::autodiff

@@ -1,0 +1,205 @@
+#include "compiler/autodiff/tape.h"
+
+#include <algorithm>
+
+#include "compiler/autodiff/sums.h"
+#include "compiler/ir/rewriter.h"
+#include "compiler/passes/edit.h"
+#include "compiler/passes/estimate.h"
+#include "compiler/passes/prune.h"
+#include "compiler/passes/storage.h"
+
+namespace bnm::autodiff {
+
+using namespace ir;
+using enum Code;
+
+namespace {
+
+// A value is saved rather than computed again if it takes this many cycles, and has no more elements than
+// this in a turn and in all turns.
+constexpr int kCostlyCycles = 6;
+constexpr double kMostPerTurn = 64, kMostInAll = 1 << 22;
+
+bool any_active(const ValueSet& active, const Values& values) {
+  return std::ranges::any_of(values, [&](const Value* value) { return active.contains(value); });
+}
+
+// Runs each active `while` twice: once to count its turns, and then as a loop that can collect.
+class TurnCounter : public Rewriter {
+ public:
+  TurnCounter(Builder& builder, ValueSet active) : Rewriter(builder), active_(std::move(active)) {}
+
+  void rewrite(const Op& op) override {
+    if (!op.loop.conditional || !any_active(active_, op.results)) return Rewriter::rewrite(op);
+    Values firsts = (*this)[std::span(op.operands).subspan(1)];
+    firsts.push_back(builder_.integer(0));
+    Value* turns = run(op, (*this)[op.operands.front()], firsts, op.loop).back();
+    turns = builder_.apply(
+        Min, {builder_.apply(Max, {turns, builder_.integer(0)}), builder_.integer(kLongestAxis)});
+    bind(op.results, run(op, turns, firsts, {}));
+  }
+
+ private:
+  Values run(const Op& op, Value* count, const Values& firsts, LoopForm form) {
+    Block* body = builder_.open_body(count, firsts);
+    Values carries;
+    {
+      const Builder::Inside inside(builder_, body);
+      carries = splice(*op.blocks.front(), body->parameters);
+      carries.push_back(builder_.apply(Add, {body->parameters.front(), builder_.integer(1)}));
+    }
+    builder_.site = op.site;
+    return builder_.loop(body, firsts, {carries}, form);
+  }
+
+  ValueSet active_;
+};
+
+bool is_in_loop(const Value* value, const Block* function) {
+  for (const Block* block = value->block; block->depth > function->depth; block = block->parent) {
+    if (block->role == Block::Role::Body) return true;
+  }
+  return false;
+}
+
+// Whether the array is one state of an array that is changed an element or a row at a time.
+bool is_updated(const Value* array, ValueSet& seen) {
+  if (!seen.insert(array).second || array->block->role == Block::Role::Merge) return false;
+  if (array->rank() == 0) return false;
+  if (array->is(Update)) return true;
+  if (array->is(Reshape)) return is_updated(array->op->operands.front(), seen);
+  const Op* op = array->op != nullptr ? array->op : array->block->owner;
+  if (op == nullptr || (op->code != If && op->code != Loop)) return false;
+  const int k = passes::place_of(array) - (array->op == nullptr ? 1 : 0);
+  if (op->code == If)
+    return is_updated(op->blocks[0]->yields[k], seen) || is_updated(op->blocks[1]->yields[k], seen);
+  return is_updated(op->blocks.front()->yields[k], seen) ||
+         (k < op->loop.carries && is_updated(op->operands[k + 1], seen));
+}
+
+class Recorder {
+ public:
+  Recorder(Module& module, Tape& tape) : module_(module), tape_(tape) {}
+
+  void visit(const Block& block) {
+    for (Op* op : block.ops) {
+      if (op->code != Loop && op->code != If) continue;
+      if (any_active(tape_.active, op->results)) op->code == Loop ? record_loop(*op) : record_if(*op);
+    }
+  }
+
+ private:
+  void find_sums(Op& loop) {
+    const Values& parameters = loop.blocks.front()->parameters;
+    const auto is_sum = [&](int k) {
+      return tape_.active.contains(parameters[k + 1]) && is_running_sum(loop, k);
+    };
+    for (int k = 0; k < loop.loop.carries; ++k) {
+      if (tape_.active.contains(parameters[k + 1]) && !is_sum(k)) loop.blocks.resize(1);
+    }
+    for (int k = 0; k < loop.loop.carries; ++k) {
+      if (is_sum(k)) tape_.sums.insert(parameters[k + 1]);
+    }
+  }
+
+  // To read again from an array that a loop updates, all of it would have to be saved in every turn. So what
+  // is read is saved, whatever its size.
+  [[nodiscard]] bool reads_updated(const Op& op) const {
+    if (op.code != Index) return any_within(op, [&](const Op& inner) { return reads_updated(inner); });
+    const Value* array = passes::viewed(op.operands.front());
+    ValueSet seen;
+    return is_in_loop(array, tape_.function) && is_updated(array, seen);
+  }
+
+  template <typename Test>
+  static bool any_within(const Op& op, const Test& test) {
+    return (op.code == Loop || op.code == If) && std::ranges::any_of(op.blocks, [&](const Block* block) {
+             return std::ranges::any_of(block->ops, [&](const Op* inner) { return test(*inner); });
+           });
+  }
+
+  static bool is_costly(const Op& op) {
+    if (is_scalar(op.code))
+      return describe(op.code).cycles >= kCostlyCycles && op.result()->scalar == Scalar::Real;
+    return op.code == Product || op.code == Extern || op.loop.carries > 0 || any_within(op, is_costly);
+  }
+
+  // The values of the block that are better saved, if it runs so many times.
+  Values choose(const Block& block, double turns) {
+    Values chosen;
+    for (const Op* op : block.ops) {
+      const bool is_fleeting = reads_updated(*op);
+      const bool costs = is_costly(*op);
+      for (Value* value : op->results) {
+        if (std::ranges::any_of(value->shape, [&](const Value* size) { return size->block == &block; }))
+          continue;
+        const bool is_small = std::ranges::all_of(value->shape, passes::is_known) &&
+                              passes::elements(value) <= std::min(kMostPerTurn, kMostInAll / turns);
+        ValueSet seen;
+        if ((is_fleeting && !is_updated(value, seen)) || (costs && is_small)) chosen.push_back(value);
+      }
+    }
+    return chosen;
+  }
+
+  Value* collect(Op& loop, Value* value) {
+    Block& body = *loop.blocks.front();
+    Values shape = value->shape;
+    shape.insert(shape.begin(), body.count);
+    Value* column = passes::new_result(module_, &loop, value->scalar, std::move(shape));
+    column->range = value->range;
+    const int place = loop.loop.carries + loop.loop.collects++;
+    std::rotate(loop.results.begin() + place, loop.results.end() - 1, loop.results.end());
+    body.yields.insert(body.yields.begin() + place, value);
+    return column;
+  }
+
+  void record_loop(Op& loop) {
+    const Block& body = *loop.blocks.front();
+    find_sums(loop);
+    visit(body);
+    Values values = choose(body, std::max(1.0, passes::turns(loop)));
+    if (!loop.is_parallel()) values.insert(values.end(), body.parameters.begin() + 1, body.parameters.end());
+    for (Value* value : values) tape_.saved[value] = collect(loop, value);
+    const Values joins = split(loop.loop, loop.results).appends;
+    const Values parts = split(loop.loop, body.yields).appends;
+    for (std::size_t k = 0; k < joins.size(); ++k)
+      tape_.part_lengths[joins[k]] = collect(loop, parts[k]->shape.front());
+  }
+
+  void record_if(Op& op) {
+    for (int side = 0; side < 2; ++side) {
+      visit(*op.blocks[side]);
+      Block* other = op.blocks[1 - side];
+      for (Value* value : choose(*op.blocks[side], 1)) {
+        Op* stand_in =
+            other->ops.emplace_back(passes::new_op(module_, other, Undefined, value->shape, op.site));
+        other->yields.push_back(passes::new_result(module_, stand_in, value->scalar, value->shape));
+        op.blocks[side]->yields.push_back(value);
+        tape_.saved[value] = passes::new_result(module_, &op, value->scalar, value->shape);
+      }
+    }
+  }
+
+  Module& module_;
+  Tape& tape_;
+};
+
+}  // namespace
+
+Tape make_tape(Builder& builder, const Block& function) {
+  Module& module = builder.module();
+  Tape tape{builder.open(Block::Role::Function, function.parameters)};
+  {
+    const Builder::Inside inside(builder, tape.function);
+    TurnCounter counter(builder, find_active(module, function, function.parameters));
+    tape.function->yields = counter.splice(function, tape.function->parameters);
+  }
+  passes::prune_block(module, *tape.function);
+  tape.active = find_active(module, *tape.function, tape.function->parameters);
+  Recorder(module, tape).visit(*tape.function);
+  return tape;
+}
+
+}  // namespace bnm::autodiff
