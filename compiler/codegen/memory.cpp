@@ -32,10 +32,11 @@ std::optional<unsigned> known_prefix(Writer& w) {
   return std::nullopt;
 }
 
-// A processor hands a stored value straight to a later load only if the store is unmasked and covers the load.
-// Otherwise the load waits for all the work before it. So a short array is always moved in the same pieces:
-// whole registers, then smaller powers of two.
-void in_pieces(const Writer& w, unsigned count, llvm::function_ref<void(unsigned first, unsigned size)> move) {
+// A processor hands a stored value straight to a later load only if the store is unmasked and covers the
+// load. Otherwise the load waits for all the work before it. So a short array is always moved in the same
+// pieces: whole registers, then smaller powers of two.
+void in_pieces(const Writer& w, unsigned count,
+               llvm::function_ref<void(unsigned first, unsigned size)> move) {
   for (unsigned first = 0; first < count;) {
     const unsigned size = std::min<unsigned>(std::bit_floor(count - first), w.target.vector_width);
     move(first, size);
@@ -70,9 +71,9 @@ void copy_short(Writer& w, const Array& to, const Array& from, unsigned count) {
   llvm::Type* element = w.type_of(to.scalar);
   std::vector<std::pair<unsigned, Value*>> pieces;
   in_pieces(w, count, [&](unsigned first, unsigned size) {
-    pieces.emplace_back(first, w.CreateAlignedLoad(llvm::FixedVectorType::get(element, size),
-                                                   w.CreateConstGEP1_32(element, from.data, first),
-                                                   alignment(from)));
+    pieces.emplace_back(
+        first, w.CreateAlignedLoad(llvm::FixedVectorType::get(element, size),
+                                   w.CreateConstGEP1_32(element, from.data, first), alignment(from)));
   });
   for (const auto& [first, piece] : pieces)
     w.CreateAlignedStore(piece, w.CreateConstGEP1_32(element, to.data, first), alignment(to));
