@@ -42,9 +42,10 @@ struct Kernel {
 
   [[nodiscard]] const ast::Declaration& syntax() const { return *declaration->as<ast::Declaration>(); }
 
-  // Runs the definitions. A state takes its value from `states`, or else starts anew.
+  // Runs the definitions. A state takes its value from `states`, or else starts anew. They and the step may
+  // hide a parameter, as in `state scale = scale`.
   [[nodiscard]] Scope enter(Elaborator& e, Scope inner, const Record& states) const {
-    inner = inner.with(kIteration, *states.find(kIteration));
+    inner = inner.behind(Scope::Barrier::Value).with(kIteration, *states.find(kIteration));
     for (const ast::Statement* member : runnable_members(syntax())) {
       if (member->as<ast::Phase>() != nullptr) continue;
       if (!is_state(*member)) {
