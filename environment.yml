@@ -39,6 +39,7 @@ dependencies:
   - scipy
   - h5py
   - mpmath
+  - arviz-stats-core
   # Linters
   - clang-format=22
   - clang-tools=22

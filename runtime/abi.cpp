@@ -12,6 +12,14 @@ namespace {
   context->leave();
 }
 
+Failure failed_check(std::int64_t site, std::int64_t failed, const std::int64_t* shown, std::int64_t count,
+                     std::int64_t lanes) {
+  const int lane = std::countr_zero(static_cast<std::uint64_t>(failed));
+  Failure failure{Failure::Kind::Check, site, {}};
+  for (std::int64_t k = 0; k < count; ++k) failure.shown.push_back(shown[k * lanes + lane]);
+  return failure;
+}
+
 }  // namespace
 
 const void* input(Context* context, std::int64_t slot) { return context->run.host.inputs[slot]; }
@@ -22,10 +30,14 @@ void output(Context* context, std::int64_t channel, const Operand* values, std::
 
 void fail_check(Context* context, std::int64_t site, std::int64_t failed, const std::int64_t* shown,
                 std::int64_t count, std::int64_t lanes) {
-  const int lane = std::countr_zero(static_cast<std::uint64_t>(failed));
-  context->failure = Failure{Failure::Kind::Check, site, {}};
-  for (std::int64_t k = 0; k < count; ++k) context->failure->shown.push_back(shown[k * lanes + lane]);
+  context->failure = failed_check(site, failed, shown, count, lanes);
   context->leave();
+}
+
+void warn(Context* context, std::int64_t site, std::int64_t failed, const std::int64_t* shown,
+          std::int64_t count, std::int64_t lanes) {
+  if (!context->warnings.contains(site))
+    context->warnings.emplace(site, failed_check(site, failed, shown, count, lanes));
 }
 
 void* allocate(Context* context, double bytes, std::int64_t site) {

@@ -22,6 +22,9 @@ void output(Context* context, std::int64_t channel, const Operand* values, std::
 // `failed` has a bit for each lane. Lane l of value k is shown[k * lanes + l].
 [[noreturn]] void fail_check(Context* context, std::int64_t site, std::int64_t failed,
                              const std::int64_t* shown, std::int64_t count, std::int64_t lanes);
+// Likewise, but it returns. Only a site's first warning is kept.
+void warn(Context* context, std::int64_t site, std::int64_t failed, const std::int64_t* shown,
+          std::int64_t count, std::int64_t lanes);
 
 // The size is a double so that a product of axes cannot wrap.
 void* allocate(Context* context, double bytes, std::int64_t site);

@@ -123,13 +123,18 @@ class Chunks {
     std::atomic<int64_t> next = first;
     std::atomic<int64_t> reached = end;
     std::mutex mutex;
+    std::map<int64_t, Warnings> warnings;  // Of each chunk that has any.
     const auto work = [&](int64_t /*worker*/) {
       const Stopwatch stopwatch;
       Context own(context_.run);
       int64_t chunk = next++;
-      while (chunk < reached &&
-             own.attempt([&] { run_chunk(own, chunk, partials + (chunk - first) * loop_.partial_bytes); })) {
-        chunk = next++;
+      for (; chunk < reached; chunk = next++) {
+        own.attempt([&] { run_chunk(own, chunk, partials + (chunk - first) * loop_.partial_bytes); });
+        if (!own.warnings.empty()) {
+          const std::scoped_lock lock(mutex);
+          warnings[chunk].swap(own.warnings);
+        }
+        if (own.failure) break;
       }
       const std::scoped_lock lock(mutex);
       busy_seconds_ += stopwatch.seconds();
@@ -140,6 +145,9 @@ class Chunks {
     };
     tbb::parallel_for(int64_t{0}, std::min<int64_t>(context_.run.threads, end - first), work,
                       tbb::simple_partitioner());
+    for (auto& [chunk, found] : warnings) {
+      if (chunk <= reached) context_.warnings.merge(found);
+    }
     return reached;
   }
 

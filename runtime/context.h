@@ -4,6 +4,7 @@
 #include <tbb/enumerable_thread_specific.h>
 
 #include <csetjmp>
+#include <map>
 
 #include "runtime/arena.h"
 #include "runtime/bag.h"
@@ -27,6 +28,9 @@ struct Run {
   tbb::enumerable_thread_specific<Workspace> workspaces{std::ref(budget)};
 };
 
+// The first warning of each site.
+using Warnings = std::map<std::int64_t, Failure>;
+
 // One task's stay in compiled code.
 struct Context {
   explicit Context(Run& shared) : run(shared), workspace(shared.workspaces.local()) {}
@@ -46,6 +50,7 @@ struct Context {
   Run& run;
   Workspace& workspace;
   std::optional<Failure> failure;
+  Warnings warnings;
   std::jmp_buf exit;
 };
 

@@ -16,6 +16,9 @@ std::optional<Failure> run(Entry entry, const Host& host) {
   return tbb::task_arena(shared.threads).execute([&] {
     Context context(shared);
     context.attempt([&] { entry(&context); });
+    for (const auto& [site, warning] : context.warnings) {
+      if (host.warn) host.warn(warning);
+    }
     return context.failure;
   });
 }

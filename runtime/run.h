@@ -14,13 +14,6 @@ namespace bnm::runtime {
 struct Context;
 using Entry = void (*)(Context*);
 
-struct Host {
-  std::span<const void* const> inputs;  // For each slot, a scalar or the first element of an array.
-  // Called on the thread that called `run`. The values last only for the call. It must not throw.
-  std::function<void(std::int64_t channel, std::span<const Operand> values)> output;
-  int threads = 0;  // All cores if 0.
-};
-
 struct Failure {
   enum class Kind : std::uint8_t { Check, Memory };
   Kind kind = Kind::Check;
@@ -30,7 +23,16 @@ struct Failure {
   std::vector<std::int64_t> shown;
 };
 
-// The same failure is given at any number of threads.
+struct Host {
+  std::span<const void* const> inputs;  // For each slot, a scalar or the first element of an array.
+  // Called on the thread that called `run`. The values last only for the call. It must not throw.
+  std::function<void(std::int64_t channel, std::span<const Operand> values)> output;
+  int threads = 0;  // All cores if 0.
+  // Called at the end, in the order of the sites, with the first warning of each that has any.
+  std::function<void(const Failure&)> warn;
+};
+
+// The same failure and warnings are given at any number of threads.
 std::optional<Failure> run(Entry entry, const Host& host);
 
 }  // namespace bnm::runtime

@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
 #include "compiler/elaborate/operators.h"
@@ -13,6 +14,18 @@ namespace {
 using namespace elaborate;  // NOLINT(google-build-using-namespace)
 using ast::Operator;
 using Path = std::vector<std::string>;
+
+// What a record's function `_summary` gives, then those of its other fields that are single numbers.
+Record summary_of(Elaborator& e, const Record& record) {
+  Record summary = as_record(e, call_with(e, *record.find("_summary"), {}), "a summary");
+  for (const Field& field : record.fields) {
+    const elaborate::Tensor* tensor = field.value.tensor();
+    if (tensor != nullptr && tensor->rank() == 0 && !field.name.starts_with('_') &&
+        summary.find(field.name) == nullptr)
+      summary.set(field.name, field.value);
+  }
+  return summary;
+}
 
 class Output {
  public:
@@ -34,6 +47,7 @@ class Output {
       return longer;
     };
     if (const Record* record = value.record()) {
+      if (record->find("_summary") != nullptr) return add_all(summary_of(e_, *record), path, true);
       for (const Field& field : record->fields) add_all(field.value, deeper(field.name), true);
     }
     const elaborate::Tensor* tensor = value.tensor();

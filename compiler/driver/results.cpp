@@ -44,11 +44,7 @@ Column copy_column(const Program& program, const elaborate::Column& layout, cons
 
 // " at [1, 2]", or nothing for a scalar.
 std::string place_of(const Column& column, std::size_t position) {
-  std::vector<std::int64_t> indices(column.shape.size());
-  for (std::size_t axis = indices.size(); axis-- > 0; position /= column.shape[axis]) {
-    indices[axis] = static_cast<std::int64_t>(position) % column.shape[axis];
-  }
-  return indices.empty() ? "" : fmt::format(" at [{}]", fmt::join(indices, ", "));
+  return column.shape.empty() ? "" : " at " + column.subscript(position);
 }
 
 // Warns of missing values, with their first few reasons. A NaN with no reason stops the run.
@@ -132,6 +128,14 @@ Cell Column::cell(std::size_t position) const {
   return {};
 }
 
+std::string Column::subscript(std::size_t position) const {
+  std::vector<std::int64_t> indices(shape.size());
+  for (std::size_t axis = indices.size(); axis-- > 0; position /= shape[axis]) {
+    indices[axis] = static_cast<std::int64_t>(position) % shape[axis];
+  }
+  return indices.empty() ? "" : fmt::format("[{}]", fmt::join(indices, ", "));
+}
+
 bool Results::all_passed() const {
   return std::ranges::all_of(experiments, [](const Experiment& experiment) {
     return std::ranges::all_of(experiment.entries, [](const auto& entry) {
@@ -163,6 +167,16 @@ void record(const Program& program, const Channel& channel, std::span<const runt
   } else {
     entries.emplace_back(judge(channel, columns));
   }
+}
+
+void record_warning(const Program& program, const runtime::Failure& warning, Results& results) {
+  const auto origin = [&](std::int64_t site) {
+    const Diagnostic& said = program.module.sites.at(site).diagnostic;
+    return std::tie(said.span.source, said.span.line, said.span.column, said.message);
+  };
+  if (std::ranges::count(results.warned_sites, origin(warning.site), origin) > 0) return;
+  results.warned_sites.push_back(warning.site);
+  results.warnings.push_back(explain(program, warning));
 }
 
 Diagnostic explain(const Program& program, const runtime::Failure& failure) {

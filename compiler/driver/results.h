@@ -16,6 +16,8 @@ struct Column {
   const elaborate::Program* program;
 
   [[nodiscard]] Cell cell(std::size_t position) const;
+  // "[1, 2]", or nothing for a scalar.
+  [[nodiscard]] std::string subscript(std::size_t position) const;
 };
 
 struct Report {
@@ -40,6 +42,7 @@ struct Results {
   double run_seconds = 0;
   std::vector<Experiment> experiments;
   std::vector<Diagnostic> warnings;
+  std::vector<std::int64_t> warned_sites;
   std::optional<Diagnostic> failure;  // What stopped the run. The experiments hold what came before it.
 
   [[nodiscard]] bool all_passed() const;
@@ -48,6 +51,9 @@ struct Results {
 // Adds one output of the program.
 void record(const elaborate::Program& program, const elaborate::Channel& channel,
             std::span<const runtime::Operand> values, Results& results);
+
+// Adds a warning, unless a copy of the same `warn` has given one at the same place in the user's code.
+void record_warning(const elaborate::Program& program, const runtime::Failure& warning, Results& results);
 
 Diagnostic explain(const elaborate::Program& program, const runtime::Failure& failure);
 

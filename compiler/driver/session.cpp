@@ -66,8 +66,9 @@ Results Session::run() {
                          "report a part or a summary of it"};
     }
   };
+  const auto warn = [&](const runtime::Failure& warning) { record_warning(program_, warning, results); };
   const std::optional<runtime::Failure> failure =
-      runtime::run(executable.entry, {inputs, output, options_.threads});
+      runtime::run(executable.entry, {inputs, output, options_.threads, warn});
   if (failure && !results.failure) results.failure = explain(program_, *failure);
   results.run_seconds = seconds_since(start) - results.compile_seconds;
   return results;

@@ -55,26 +55,98 @@ std::string line_text(const std::string& report, const Column& column) {
          (is_cut ? fmt::format("  ({})\n", fmt::join(column.shape, " x ")) : "\n");
 }
 
-std::string table_text(const std::string& report, const std::vector<const Column*>& columns) {
-  constexpr std::int64_t kLongestTable = 40;
-  const std::vector<std::int64_t> rows = shown_positions(std::ssize(columns[0]->bits), kLongestTable);
-  std::vector<std::string> lines(rows.size() + 1, "  ");
-  for (const Column* column : columns) {
-    const std::string& unit = column->layout.unit.text;
-    std::vector<std::string> cells{
-        fmt::format("{}{}", fmt::join(column->layout.path, "."), unit.empty() ? "" : " (" + unit + ")")};
-    for (const std::int64_t row : rows) cells.push_back(row == kGap ? "..." : cell_text(*column, row));
+using Cells = std::vector<std::string>;
+constexpr std::int64_t kLongestTable = 40;
+
+std::string with_bracketed_unit(const std::string& name, const std::string& unit) {
+  return unit.empty() ? name : fmt::format("{} ({})", name, unit);
+}
+
+// Each column starts with its heading. The first `labels` are aligned to the left, and the rest to the right.
+std::string aligned(const std::string& report, const std::vector<Cells>& columns, std::size_t labels) {
+  Cells lines(columns[0].size(), "  ");
+  for (std::size_t place = 0; place < columns.size(); ++place) {
+    const Cells& cells = columns[place];
     const int width = character_count(std::ranges::max(cells, {}, character_count));
-    for (std::size_t k = 0; k < cells.size(); ++k)
-      lines[k] += std::string(2 + width - character_count(cells[k]), ' ') + cells[k];
+    for (std::size_t k = 0; k < cells.size(); ++k) {
+      const std::string padding(width - character_count(cells[k]), ' ');
+      lines[k] += "  " + (place < labels ? cells[k] + padding : padding + cells[k]);
+    }
   }
   return fmt::format("  {}\n{}\n", report, fmt::join(lines, "\n"));
 }
 
-// The fields with the shape of the first make a table, and the others follow it.
+std::string table_text(const std::string& report, const std::vector<const Column*>& columns) {
+  const std::vector<std::int64_t> rows = shown_positions(std::ssize(columns[0]->bits), kLongestTable);
+  std::vector<Cells> table;
+  for (const Column* column : columns) {
+    Cells& cells = table.emplace_back();
+    cells.push_back(
+        with_bracketed_unit(fmt::to_string(fmt::join(column->layout.path, ".")), column->layout.unit.text));
+    for (const std::int64_t row : rows) cells.push_back(row == kGap ? "..." : cell_text(*column, row));
+  }
+  return aligned(report, table, 0);
+}
+
+// The fields of one record within a report.
+using Fields = std::span<const Column>;
+
+std::span<const std::string> owner_of(const Column& column) {
+  return std::span(column.layout.path).first(column.layout.path.size() - 1);
+}
+
+// Its fields have one shape, and those that have a unit have that of the first.
+bool is_like(Fields record, Fields model) {
+  return std::ranges::equal(record, model, [&](const Column& field, const Column& other) {
+    const std::string& unit = field.layout.unit.text;
+    return field.layout.path.back() == other.layout.path.back() && field.shape == record[0].shape &&
+           (unit.empty() || unit == record[0].layout.unit.text);
+  });
+}
+
+// The records with which a report starts, for as long as they have the same two or more fields.
+std::vector<Fields> like_records(Fields columns) {
+  std::vector<Fields> records;
+  while (!columns.empty() && columns[0].layout.path.size() > 1) {
+    const auto end = std::ranges::find_if(columns, [&](const Column& column) {
+      return column.layout.path.empty() || !std::ranges::equal(owner_of(column), owner_of(columns[0]));
+    });
+    const Fields record(columns.begin(), end);
+    if (record.size() < 2 || !is_like(record, records.empty() ? record : records[0])) break;
+    records.push_back(record);
+    columns = columns.subspan(record.size());
+  }
+  return records;
+}
+
+// A row for each element of each record, and a column for each field.
+std::string records_text(const std::string& report, const std::vector<Fields>& records) {
+  std::vector<Cells> table{{""}};
+  for (const Column& field : records[0]) table.push_back({field.layout.path.back()});
+  for (const Fields record : records) {
+    const Column& first = record[0];
+    for (const std::int64_t row : shown_positions(std::ssize(first.bits), kLongestTable)) {
+      table[0].push_back(row == kGap
+                             ? "..."
+                             : with_bracketed_unit(
+                                   fmt::format("{}{}", fmt::join(owner_of(first), "."), first.subscript(row)),
+                                   first.layout.unit.text));
+      for (std::size_t k = 0; k < record.size(); ++k)
+        table[k + 1].push_back(row == kGap ? "..." : cell_text(record[k], row));
+    }
+  }
+  return aligned(report, table, 1);
+}
+
+// Like records make a table, or else the fields with the shape of the first do. The others follow it.
 std::string report_text(const Report& report) {
-  std::vector<const Column*> table;
   std::string rest;
+  if (const std::vector<Fields> records = like_records(report.columns); !records.empty()) {
+    for (const Column& column : Fields(report.columns).subspan(records.size() * records[0].size()))
+      rest += line_text(report.name, column);
+    return records_text(report.name, records) + rest;
+  }
+  std::vector<const Column*> table;
   const auto in_table = [&](const Column& column) {
     return !column.shape.empty() && column.shape == report.columns[0].shape;
   };

@@ -190,6 +190,10 @@ void Builder::check(Value* holds, const Values& shown) {
   made_.emplace(std::move(key), add_op(Check, join({holds}, shown), current_));
 }
 
+void Builder::warn(Value* holds, const Values& shown) {
+  if (constant_bool(holds) != true) add_op(Check, join({holds}, shown), current_)->bits = 1;
+}
+
 void Builder::output(int channel, const Values& values) { add_op(Output, values, current_)->bits = channel; }
 
 Value* Builder::derivative(Value* value, const Values& inputs, std::vector<Block*> rules) {

@@ -70,6 +70,8 @@ class Builder {
   // It lasts as long as its block does, but it alone keeps a Loop or If only if that was made with no
   // results.
   void check(Value* holds, const Values& shown = {});
+  // A Check after which the run goes on.
+  void warn(Value* holds, const Values& shown = {});
   // Hands values to the host. Only in the main block; outputs keep their order.
   void output(int channel, const Values& values);
   // `value`, with the sum of the rules in place of its own derivative; with no rules, it is a constant.

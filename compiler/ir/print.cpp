@@ -55,6 +55,8 @@ class Printer {
         return fmt::format("<carries {}, collects {}, appends {}, lanes {}{}{}{}>", form.carries,
                            form.collects, form.appends, form.lanes, form.threads ? ", threads" : "",
                            form.conditional ? ", conditional" : "", form.is_sweep ? ", sweep" : "");
+      case Code::Check:
+        return op.is_warning() ? "<warning>" : "";
       case Code::Input:
         return fmt::format("<{}{}>", op.bits, op.result()->range.low == 0 ? ", size" : "");
       case Code::Output:

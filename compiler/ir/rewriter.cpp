@@ -74,7 +74,7 @@ Values Rewriter::copy(const Op& op) {
       return {builder_.call(op.name, {operands.begin(), shape}, scalar, {shape, operands.end()})};
     }
     case Code::Check:
-      builder_.check(operands[0], from(1));
+      op.is_warning() ? builder_.warn(operands[0], from(1)) : builder_.check(operands[0], from(1));
       return {};
     case Code::Output:
       builder_.output(static_cast<int>(op.bits), operands);

@@ -4,17 +4,23 @@ find_package(TBB REQUIRED CONFIG)
 find_path(BOOST_MATH_INCLUDE_DIR boost/math/special_functions.hpp REQUIRED)
 
 add_library(bnm_numerics STATIC
+  contraction.cpp
+  chain_diagnostics.cpp
+  chain_mixing.cpp
   eigenvalues.cpp
   externs.cpp
   factorisations.cpp
   fourier.cpp
   matmul.cpp
+  resampling.cpp
   singular_values.cpp
   sorting.cpp
   special_functions.cpp
   tail_probabilities.cpp)
 target_include_directories(bnm_numerics SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
 target_link_libraries(bnm_numerics PUBLIC bnm_options TBB::tbb PRIVATE Eigen3::Eigen hwy::hwy_contrib)
+# Lets llrint be one instruction.
+set_property(SOURCE resampling.cpp PROPERTY COMPILE_OPTIONS -fno-math-errno -funroll-loops)
 # A false alarm inside Eigen's SVD.
 set_property(SOURCE singular_values.cpp PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 

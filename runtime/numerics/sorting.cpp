@@ -1,12 +1,11 @@
 // Ascending sorts, with NaN last. Highway's vector quicksort does the work, on integer keys.
+#include "runtime/numerics/sorting.h"
+
 #include <hwy/contrib/sort/vqsort.h>
 
 #include <array>
 #include <bit>
 #include <cmath>
-#include <memory>
-#include <new>
-#include <numeric>
 
 #include "runtime/numerics/extern_topics.h"
 
@@ -14,6 +13,7 @@ namespace bnm::runtime {
 namespace {
 
 using std::int64_t;
+using std::uint64_t;
 
 // Turns the bits of a double into an integer of the same order, and back: negatives count the other way.
 int64_t flip_if_negative(int64_t bits) {
@@ -28,25 +28,41 @@ int64_t key_of(double value) {
 
 int64_t key_of(int64_t value) { return value; }
 
-// Stable, because the index breaks ties.
+// Sorts words that hold the high bits of a key above its position, which breaks ties. The few keys that
+// only their low bits tell apart are put right afterwards.
+template <class Value>
+void find_order(std::span<const Value> values, int64_t* order) {
+  if (values.empty()) return;
+  int64_t lowest = std::numeric_limits<int64_t>::max(), highest = std::numeric_limits<int64_t>::min();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    order[i] = key_of(values[i]);
+    lowest = std::min(lowest, order[i]);
+    highest = std::max(highest, order[i]);
+  }
+  const auto offset = [&](int64_t key) { return static_cast<uint64_t>(key) - static_cast<uint64_t>(lowest); };
+  const auto position_bits = static_cast<int>(std::bit_width(values.size()));
+  const int dropped = std::max(0, position_bits - std::countl_zero(offset(highest)));
+  const std::span words(reinterpret_cast<uint64_t*>(order), values.size());
+  for (std::size_t i = 0; i < words.size(); ++i)
+    words[i] = (offset(order[i]) >> dropped << position_bits) | i;
+  hwy::VQSort(words.data(), words.size(), hwy::SortAscending());
+
+  const uint64_t positions = (uint64_t{1} << position_bits) - 1;
+  const auto whole_key = [&](uint64_t i) { return std::pair(key_of(values[i]), i); };
+  for (std::size_t begin = 0, end = 0; begin < words.size(); begin = end) {
+    const uint64_t last_alike = words[begin] | positions;
+    for (; end < words.size() && words[end] <= last_alike; ++end) words[end] &= positions;
+    if (dropped == 0 || end - begin == 1) continue;
+    const std::span alike = words.subspan(begin, end - begin);
+    if (!std::ranges::is_sorted(alike, {}, whole_key)) std::ranges::sort(alike, {}, whole_key);
+  }
+}
+
 template <class Value>
 void sort_order(const Operand* arguments, const Operand* result) noexcept {
-  const auto count = static_cast<std::size_t>(result->shape[0]);
-  const auto* values = static_cast<const Value*>(arguments[0].data);
-  auto* order = static_cast<int64_t*>(result->data);
-
-  const std::unique_ptr<hwy::uint128_t[]> pairs(new (std::nothrow) hwy::uint128_t[count]);
-  if (!pairs) {  // An integer has no NaN with which to fail, so sort slowly in place.
-    std::iota(order, order + count, 0);
-    std::ranges::sort(order, order + count, {}, [&](int64_t i) { return std::pair(key_of(values[i]), i); });
-    return;
-  }
-  constexpr std::uint64_t kSignBit = std::uint64_t{1} << 63;
-  for (std::size_t i = 0; i < count; ++i) {
-    pairs[i] = {.lo = i, .hi = static_cast<std::uint64_t>(key_of(values[i])) ^ kSignBit};
-  }
-  hwy::VQSort(pairs.get(), count, hwy::SortAscending());
-  for (std::size_t i = 0; i < count; ++i) order[i] = static_cast<int64_t>(pairs[i].lo);
+  find_order<Value>(
+      {static_cast<const Value*>(arguments[0].data), static_cast<std::size_t>(result->shape[0])},
+      static_cast<int64_t*>(result->data));
 }
 
 // Every bit pattern survives: -0 comes before +0, and NaNs keep their payloads and their order.
@@ -74,6 +90,12 @@ constexpr std::array kExterns{
 };
 
 }  // namespace
+
+std::vector<int64_t> ascending_order(std::span<const double> values) {
+  std::vector<int64_t> order(values.size());
+  find_order(values, order.data());
+  return order;
+}
 
 std::span<const Extern> sorting_externs() { return kExterns; }
 
