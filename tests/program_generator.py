@@ -208,7 +208,9 @@ class Generator:
         if size.length < shape[0].length:
             return f"cumsum(0.1 * {self.real(scope, shape)})"
         first = self.random.randint(0, size.length - shape[0].length)
-        return f"{self.real(scope, (size,))}[{first}..{first} + {shape[0].text}]"
+        # The zeros make its size plain to the compiler, or a sweep would join such fields end to end.
+        length = shape[0].text
+        return f"(zeros({length}) + {self.real(scope, (size,))}[{first}..{first} + {length}])"
 
     def reduction(self, scope, shape):
         size = self.size(scope.repeated(*shape))

@@ -45,6 +45,10 @@ void Dependences::add_uses(const Block& block) {
     });
     std::ranges::sort(producers, std::greater{});
   }
+  for (const Value* yield : block.yields) {
+    if (const auto maker = places.find(yield->op); maker != places.end())
+      nodes_[maker->second].is_yielded = true;
+  }
 }
 
 void Dependences::add_guards(const Block& block) {
@@ -88,7 +92,7 @@ void Dependences::add_overwrites(const Block& block) {
 
 bool Dependences::feeds_only(int group, int reader) const {
   return std::ranges::all_of(members(group), [&](int member) {
-    return std::ranges::all_of(nodes_[member].edges, [&](const Edge& edge) {
+    return !nodes_[member].is_yielded && std::ranges::all_of(nodes_[member].edges, [&](const Edge& edge) {
       return group_of(edge.later) == group || group_of(edge.later) == reader;
     });
   });

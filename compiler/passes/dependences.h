@@ -17,7 +17,7 @@ class Dependences {
   [[nodiscard]] const std::vector<int>& members(int group) const { return nodes_[group].members; }
   // The loops whose collects this loop reads at its own index, the last first.
   [[nodiscard]] const std::vector<int>& producers(int op) const { return nodes_[op].producers; }
-  // Whether nothing but the group `reader` depends on the group.
+  // Whether nothing but the group `reader` depends on the group, not even the block's yields.
   [[nodiscard]] bool feeds_only(int group, int reader) const;
 
   // Whether two groups can run as one loop. No operation after `latest` may have been grouped yet.
@@ -35,6 +35,7 @@ class Dependences {
   struct Node {
     int group = 0;
     int visit = 0;
+    bool is_yielded = false;
     std::vector<int> members;
     std::vector<int> producers;
     std::vector<int> earlier;

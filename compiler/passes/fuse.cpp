@@ -47,7 +47,7 @@ Traits traits_of(const Op& loop) {
   return traits;
 }
 
-bool is_fusible(const Op& op) { return op.code == Code::Loop && !op.loop.conditional && !guards_bounds(op); }
+bool is_fusible(const Op& op) { return op.code == Code::Loop && !op.loop.conditional; }
 
 bool has_loop(const Block& block) {
   return std::ranges::any_of(block.ops, [](const Op* op) { return op->code == Code::Loop; });
@@ -82,6 +82,8 @@ class Planner {
     const int a = graph_.group_of(producer);
     const int b = graph_.group_of(consumer);
     if (a == b || source.operands.front() != block_.ops[consumer]->operands.front()) return;
+    // Later reads rely on a guard of bounds, and know it for one only while it has no results.
+    if (guards_bounds(*block_.ops[consumer]) && !graph_.feeds_only(a, b)) return;
     if (!repays_serial(a, b, *block_.ops[consumer]) || !graph_.can_join(a, b, consumer)) return;
     graph_.join(a, b);
     traits_[std::min(a, b)].add(traits_[std::max(a, b)]);

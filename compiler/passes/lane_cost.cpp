@@ -16,6 +16,8 @@ namespace {
 constexpr double kCacheBytes = 1 << 20;
 constexpr double kMostBytes = 256 << 20;
 constexpr double kPenaltyBeyondCache = 2;
+// An array of unknown size may be as long as the data. Then lanes are better spent along it, if they can be.
+constexpr double kPenaltyForUnknownSize = 1.4;
 constexpr double kStartCycles = 4;
 // The lanes wait for the slowest of them.
 constexpr double kPenaltyForRaggedLoops = 1.5;
@@ -35,7 +37,9 @@ class LaneCost {
       turn += row->rank() == 0 ? registers_ : lanes_ * elements(row);
     }
     if (!is_legal_ || private_bytes_ > kMostBytes) return std::nullopt;
-    if (private_bytes_ > kCacheBytes) turn *= kPenaltyBeyondCache;
+    turn *= private_bytes_ > kCacheBytes ? kPenaltyBeyondCache
+            : has_unknown_size_          ? kPenaltyForUnknownSize
+                                         : 1;
     return (std::ceil(turns(loop_) / lanes_) * turn) + end;
   }
 
@@ -46,6 +50,7 @@ class LaneCost {
       if (uniformity_[value] == Variation::Private && !is_view(value) && !value->is(Code::Update) &&
           !value->is(Code::If)) {
         private_bytes_ += elements(value) * lanes_ * sizeof(double);
+        has_unknown_size_ = has_unknown_size_ || !std::ranges::all_of(value->shape, is_known);
       }
     }
   }
@@ -107,6 +112,7 @@ class LaneCost {
   double lanes_;
   double registers_;
   double private_bytes_ = 0;
+  bool has_unknown_size_ = false;
   bool is_legal_ = true;
 };
 

@@ -49,6 +49,16 @@ bool is_worth_a_table(const Values& shape, double saving) {
 // save.
 using Invariants = std::unordered_map<const Op*, double>;
 
+// Visits the operations of a body in order, and after each If that is not invariant, those of its branches.
+template <typename Visit>
+void through_branches(const Block& block, const Invariants& invariants, const Visit& visit) {
+  for (const Op* op : block.ops) {
+    visit(*op);
+    if (op->code != Code::If || invariants.contains(op)) continue;
+    for (const Block* branch : op->blocks) through_branches(*branch, invariants, visit);
+  }
+}
+
 class Tabulator {
  public:
   explicit Tabulator(Module& module) : module_(module), hoister_(module), loops_(module) {}
@@ -106,19 +116,21 @@ class Tabulator {
     trace_parameters(body);
     Invariants invariants;
     bool is_behind_guard = false;
-    for (const Op* op : body.ops) {
-      bool is_invariant = (trace(*op) & bit(outer)) == 0 && !(is_behind_guard && hazards(*op).needs_bounds);
-      double saving = is_addressing(*op) ? 0 : cycles(*op);
-      for_each_use(*op, [&](const Value* value, const Op&) {
-        if (value->block != &body || value->op == nullptr) return;
+    // Of a branch, only scalar operations count: they are safe to run in the turns that do not take it.
+    through_branches(body, invariants, [&](const Op& op) {
+      if (op.block != &body && !is_scalar(op.code)) return;
+      bool is_invariant = (trace(op) & bit(outer)) == 0 && !(is_behind_guard && hazards(op).needs_bounds);
+      double saving = is_addressing(op) ? 0 : cycles(op);
+      for_each_use(op, [&](const Value* value, const Op&) {
+        if (!body.encloses(value->block) || value->op == nullptr) return;
         const auto source = invariants.find(value->op);
         is_invariant = is_invariant && source != invariants.end();
         if (is_invariant)
-          saving += source->second / elements(value) * (op->code == Code::Index ? elements(op->result()) : 1);
+          saving += source->second / elements(value) * (op.code == Code::Index ? elements(op.result()) : 1);
       });
-      if (is_invariant) invariants.emplace(op, saving);
-      is_behind_guard = is_behind_guard || (!is_invariant && guards_bounds(*op));
-    }
+      if (is_invariant) invariants.emplace(&op, saving);
+      is_behind_guard = is_behind_guard || (!is_invariant && guards_bounds(op));
+    });
     return invariants;
   }
 
@@ -135,7 +147,7 @@ class Tabulator {
     std::unordered_set<const Op*> checks;
     std::ranges::copy_if(ops, std::inserter(checks, checks.end()), moves);
     if (checks.empty()) return nullptr;
-    Op* checker = copy_part(loop, std::move(checks));
+    Op* checker = copy_part(loop, invariants, std::move(checks));
     std::erase_if(ops, moves);
     return checker;
   }
@@ -146,7 +158,7 @@ class Tabulator {
     if (chosen.empty()) return nullptr;
     std::unordered_set<const Op*> sources;
     for (const Value* value : chosen) sources.insert(value->op);
-    Op* table = copy_part(loop, std::move(sources));
+    Op* table = copy_part(loop, invariants, std::move(sources));
     table->loop.collects = static_cast<int>(chosen.size());
     table->blocks.front()->yields = chosen;
     clones_.apply(table->blocks.front()->yields);
@@ -155,8 +167,9 @@ class Tabulator {
       shape.insert(shape.begin(), body.count);
       Value* column = new_result(module_, table, value->scalar, std::move(shape));
       column->range = value->range;
-      Op* lookup = new_op(module_, &body, Code::Index, {column, body.parameters.front()}, value->op->site);
-      body.ops.insert(std::ranges::find(body.ops, value->op), lookup);
+      Block* home = value->block;
+      Op* lookup = new_op(module_, home, Code::Index, {column, body.parameters.front()}, value->op->site);
+      home->ops.insert(std::ranges::find(home->ops, value->op), lookup);
       take_result(module_, lookup, value);
     }
     return table;
@@ -179,17 +192,22 @@ class Tabulator {
       }
       if (is_worth_a_table(shape, found->second / elements(value))) chosen.push_back(value);
     };
-    for (const Op* op : body.ops) {
-      if (!invariants.contains(op)) for_each_use(*op, [&](Value* value, const Op&) { consider(value); });
-    }
+    through_branches(body, invariants, [&](const Op& op) {
+      if (invariants.contains(&op)) return;
+      if (op.code != Code::If) return for_each_use(op, [&](Value* value, const Op&) { consider(value); });
+      consider(op.operands.front());
+      for (const Block* branch : op.blocks) std::ranges::for_each(branch->yields, consider);
+    });
     std::ranges::for_each(body.yields, consider);
     return chosen;
   }
 
   // A loop of the same count, as yet without results, that runs these operations and what they need.
-  Op* copy_part(const Op& loop, std::unordered_set<const Op*> wanted) {
+  Op* copy_part(const Op& loop, const Invariants& invariants, std::unordered_set<const Op*> wanted) {
     const Block& body = *loop.blocks.front();
-    for (const Op* op : std::views::reverse(body.ops)) {
+    std::vector<const Op*> ops;
+    through_branches(body, invariants, [&](const Op& op) { ops.push_back(&op); });
+    for (const Op* op : std::views::reverse(ops)) {
       if (wanted.contains(op))
         for_each_use(*op, [&](const Value* value, const Op&) { wanted.insert(value->op); });
     }
@@ -198,7 +216,7 @@ class Tabulator {
     copy->count = body.count;
     clones_ = {};
     clones_.bind(body.parameters.front(), new_parameter(module_, copy, body.parameters.front()));
-    for (const Op* op : body.ops) {
+    for (const Op* op : ops) {
       if (wanted.contains(op)) copy->ops.push_back(clones_.clone(module_, *op, copy));
     }
     return part;
