@@ -27,6 +27,11 @@ bool any_in(const Values& values, const std::unordered_set<const Value*>& set) {
   return std::ranges::any_of(values, [&](const Value* value) { return set.contains(value); });
 }
 
+bool has_check_between(const Block& block, const Op* first, const Op* last) {
+  return std::any_of(std::ranges::find(block.ops, first), std::ranges::find(block.ops, last),
+                     [](const Op* op) { return op->code == Code::Check; });
+}
+
 }  // namespace
 
 const Values& StoragePlan::arrays_used(const Op& op) {
@@ -86,11 +91,14 @@ std::optional<Values> StoragePlan::rows_read(const Op& loop, const Value* array)
 std::optional<DirectWrite> StoragePlan::direct_write(const Block& body, const Value* yield,
                                                      const Values& old) {
   const Value* source = yield;
-  bool is_reshaped = false;
+  const Op* last_reshape = nullptr;
   for (; source->block == &body && continued(source) != nullptr; source = continued(source)) {
-    is_reshaped = is_reshaped || source->is(Code::Reshape);
+    if (last_reshape == nullptr && source->is(Code::Reshape)) last_reshape = source->op;
   }
   if (source->block != &body || source->op == nullptr) return std::nullopt;
+  const bool is_reshaped = last_reshape != nullptr;
+  // The source fits the storage only once the check of its size has passed.
+  if (is_reshaped && has_check_between(body, source->op, last_reshape)) return std::nullopt;
   if (old.empty()) return DirectWrite{source, {}};
 
   const Op& maker = *source->op;
