@@ -1,5 +1,7 @@
 """Every self-checking program, and every example, passes its own expectations."""
 
+import re
+
 import pytest
 from conftest import ROOT
 
@@ -27,3 +29,16 @@ def test_reference_program_gives_the_same_numbers_on_one_thread_and_two(bnmc, sh
     one, two = (bnmc(shared / "programs" / f"{name}.bnm", "--json", "--threads", threads) for threads in (1, 2))
     assert_passes(one)
     assert one.reports == two.reports
+
+
+def programs_in_docs():
+    for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
+        for number, source in enumerate(re.findall(r"```bnm\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)):
+            if re.search(r"^experiment ", source, re.MULTILINE) and not re.search(r"^data ", source, re.MULTILINE):
+                yield pytest.param(source, id=f"{page.stem}-{number}")
+
+
+@pytest.mark.parametrize("source", programs_in_docs())
+def test_program_in_the_docs_runs(bnm, source):
+    outcome = bnm(source)
+    assert outcome.status == 0, outcome.stderr

@@ -44,11 +44,6 @@ std::string Session::emit(Stage stage) {
 Results Session::run() {
   const Clock::time_point start = Clock::now();
   const codegen::Target target = lower();
-  if (!target.runs_here) {
-    throw CompileError("command-line", {},
-                       fmt::format("this machine cannot run code for the CPU `{}`", options_.cpu),
-                       "leave out `--cpu`, or look at the code with `bnmc emit --asm`");
-  }
   const codegen::Executable executable = codegen::compile(program_.module, target, options_.cache_folder);
   Results results{.seed = options_.settings.seed,
                   .compile_seconds = seconds_since(start) - program_.data_seconds};

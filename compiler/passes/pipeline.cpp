@@ -12,6 +12,7 @@
 #include "compiler/passes/inline_producers.h"
 #include "compiler/passes/insert_copies.h"
 #include "compiler/passes/merge_equal.h"
+#include "compiler/passes/number_sites.h"
 #include "compiler/passes/prune.h"
 #include "compiler/passes/refill.h"
 #include "compiler/passes/simplify.h"
@@ -55,6 +56,7 @@ void lower(ir::Module& module, const Options& options) {
       Pass{"assign_lanes", [&](ir::Module& lowered) { assign_lanes(lowered, options.vector_width); }, true},
       Pass{"assign_threads", assign_threads, true},
       Pass{"insert_copies", insert_copies, true},
+      Pass{"number_sites", number_sites, true},
   };
   for (const Pass& pass : passes) {
     if (!pass.is_required && !options.optional) continue;
