@@ -106,6 +106,14 @@ void add_maths_primitives(Primitives& table) {
   table["strip"] = retyping(strip);
   table["unit"] = retyping(
       [](Elaborator& e, const Tensor& x) { return Tensor{.data = e.ir.real(1), .dimension = x.dimension}; });
+  table["shown_like"] = {"x, like", [](const PrimitiveCall& call) -> Value {
+                           Tensor x = as_number(call.e, call[0], call.role(0));
+                           const Tensor like = as_number(call.e, call[1], call.role(1));
+                           if (x.dimension == like.dimension)
+                             std::tie(x.unit, x.unit_is_declared) =
+                                 std::tie(like.unit, like.unit_is_declared);
+                           return x;
+                         }};
 }
 
 }  // namespace bnm::elaborate

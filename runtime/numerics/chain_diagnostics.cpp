@@ -7,6 +7,7 @@
 #include <map>
 #include <numbers>
 #include <optional>
+#include <stdexcept>
 
 #include "runtime/numerics/chain_mixing.h"
 #include "runtime/numerics/extern_topics.h"
@@ -128,31 +129,38 @@ bool for_each_variable(const Operand* arguments, const Operand& result) {
   return true;
 }
 
-// Gives the variable whose chains look worst, then its R-hat and its bulk size. The choice is made on thinned
-// draws, in which poor mixing shows as well, so a long run pays in full for one variable only. A variable
-// that never moves is chosen only if none does, and then has a size of 0.
+// Also takes the highest R-hat and the smallest bulk size that are acceptable. Gives the variable that looks
+// worst, its R-hat, its size, and its doubt, which passes 1 at either limit; or a doubt of 0 if none moves.
+// Poor mixing shows in thinned draws too, so only a variable that is in some doubt is measured in full.
 bool least_converged(const Operand* arguments, const Operand& result) {
+  struct Verdict {
+    double variable, rhat, size, doubt;
+  };
+  const double highest_rhat = *static_cast<const double*>(arguments[2].data);
+  const double smallest_size = *static_cast<const double*>(arguments[3].data);
+  const Verdict no_doubt{0, 1, smallest_size, 0};
+  const auto judge = [&](Halves& halves, Index variable) {
+    const std::optional<Chains> found = halves.of(variable);
+    if (!found) throw std::domain_error("too few draws");
+    const Chains& chains = *found;
+    if (chains.minCoeff() == chains.maxCoeff()) return no_doubt;
+    const double rhat = rank_rhat(halves, chains), size = bulk_ess(halves, chains);
+    return Verdict{static_cast<double>(variable), rhat, size,
+                   std::max((rhat - 1) / (highest_rhat - 1), smallest_size / size)};
+  };
+
   constexpr Index kEnoughToChoose = 1000;
+  constexpr double kSomeDoubt = 0.5;
   Halves thinned(arguments, kEnoughToChoose);
-  Index worst = -1;
-  double highest = -1;
-  for (Index variable = 0; variable < thinned.variables(); ++variable) {
-    const std::optional<Chains> chains = thinned.of(variable);
-    if (!chains) return false;
-    if (chains->minCoeff() == chains->maxCoeff()) continue;
-    // Among chains that agree, R-hat^2 - 1 is about their number over the size, so the two are on one scale.
-    const double excess = std::max(std::pow(rank_rhat(thinned, *chains), 2) - 1,
-                                   static_cast<double>(chains->cols()) / bulk_ess(thinned, *chains));
-    if (excess > highest) std::tie(worst, highest) = std::pair(variable, excess);
-  }
-  std::array<double, 3> found{0, 1, 0};
-  if (worst >= 0) {
+  Verdict worst = no_doubt;
+  for (Index variable = 0; variable < thinned.variables(); ++variable)
+    worst = std::ranges::max(worst, judge(thinned, variable), {}, &Verdict::doubt);
+  if (worst.doubt > kSomeDoubt) {
     Halves halves(arguments);
-    const std::optional<Chains> chains = halves.of(worst);
-    if (!chains) return false;
-    found = {static_cast<double>(worst), rank_rhat(halves, *chains), bulk_ess(halves, *chains)};
+    worst = judge(halves, static_cast<Index>(worst.variable));
   }
-  std::ranges::copy(found, static_cast<double*>(result.data));
+  std::ranges::copy(std::array{worst.variable, worst.rhat, worst.size, worst.doubt},
+                    static_cast<double*>(result.data));
   return true;
 }
 
@@ -162,7 +170,8 @@ constexpr std::array kExterns{
     Extern{"bulk_ess", kForEachVariable, nan_on_failure<1, for_each_variable<bulk_ess>>},
     Extern{"tail_ess", kForEachVariable, nan_on_failure<1, for_each_variable<tail_ess>>},
     Extern{"rank_rhat", kForEachVariable, nan_on_failure<1, for_each_variable<rank_rhat>>},
-    Extern{"least_converged", "(real[N, V], int[N]) -> real[3]", nan_on_failure<1, least_converged>},
+    Extern{"least_converged", "(real[N, V], int[N], real, real) -> real[4]",
+           nan_on_failure<1, least_converged>},
 };
 
 }  // namespace
