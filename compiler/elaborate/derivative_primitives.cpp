@@ -2,12 +2,16 @@
 #include <numeric>
 
 #include "compiler/autodiff/forward.h"
+#include "compiler/autodiff/prepare.h"
 #include "compiler/autodiff/reverse.h"
 #include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/operators.h"
 #include "compiler/elaborate/primitives.h"
+#include "compiler/passes/cancel_logs.h"
 #include "compiler/passes/estimate.h"
+#include "compiler/passes/find_products.h"
+#include "compiler/passes/prune.h"
 
 namespace bnm::elaborate {
 namespace {
@@ -40,19 +44,9 @@ class Linearised {
       return variable;
     });
     block_ = e.ir.open(ir::Block::Role::Function, inputs);
-    const ir::Builder::Inside inside(e.ir, block_);
-    const Saved derivatives(e.context.derivatives, e.context.derivatives + 1);
-    std::size_t next = 0;
-    const Value argument = map_tensors(e, point, kPoint, [&](Tensor x) {
-      x.data = block_->parameters[next++];
-      return x;
-    });
-    result = map_tensors(e, call_with(e, function, {argument}), kResult, [&](const Tensor& y) {
-      const Tensor variable = as_variable(e, y);
-      outputs_.push_back(variable.data);
-      return variable;
-    });
-    block_->yields = leaves(result);
+    specialise(function);
+    block_ = passes::cancel_logs(e.ir, *passes::find_products(e.ir, *block_));
+    passes::prune_block(e.program.module, *block_);
   }
 
   // The result and its tangent. A null direction is zero.
@@ -81,11 +75,34 @@ class Linearised {
     }
   }
 
+  [[nodiscard]] bool has_inner_checks() const {
+    bool found = false;
+    ir::walk(*block_,
+             [&](const ir::Op& op) { found = found || (op.code == Code::Check && op.block != block_); });
+    return found;
+  }
+
   Value point;
   Value result;  // Only its type may be used outside the function.
   ir::Values inputs;
 
  private:
+  void specialise(const Value& function) {
+    const ir::Builder::Inside inside(e_.ir, block_);
+    const Saved derivatives(e_.context.derivatives, e_.context.derivatives + 1);
+    std::size_t next = 0;
+    const Value argument = map_tensors(e_, point, kPoint, [&](Tensor x) {
+      x.data = block_->parameters[next++];
+      return x;
+    });
+    result = map_tensors(e_, call_with(e_, function, {argument}), kResult, [&](const Tensor& y) {
+      const Tensor variable = as_variable(e_, y);
+      outputs_.push_back(variable.data);
+      return variable;
+    });
+    block_->yields = leaves(result);
+  }
+
   // A pass forwards gives a column, and a pass backwards a row, at a somewhat higher cost.
   [[nodiscard]] bool favours_reverse() const {
     const auto count = [&](const ir::Values& tensors) {
@@ -139,9 +156,10 @@ class Linearised {
   }
 
   [[nodiscard]] std::pair<Value, Value> by_rows() const {
-    const autodiff::Pullback pullback(e_.ir, *block_, inputs, e_.context.derivatives == 0);
+    const autodiff::Pullback pullback(e_.ir, *autodiff::prepare(e_.ir, *block_), inputs,
+                                      e_.context.derivatives == 0);
     const Value value = with_leaves(result, pullback.values());
-    if (has_checks()) keep_alive(value);
+
     std::size_t place = 0;
     return {value, map_tensors(e_, value, kResult, [&](const Tensor& y) {
               Value rows = for_each_unit(y.data->shape, [&](ir::Value* unit) {
@@ -156,21 +174,6 @@ class Linearised {
               place += leaves(y).size();
               return rows;
             })};
-  }
-
-  [[nodiscard]] bool has_checks() const {
-    bool found = false;
-    ir::walk(*block_,
-             [&](const ir::Op& op) { found = found || (op.code == Code::Check && op.block != block_); });
-    return found;
-  }
-
-  // The Checks within a loop last only as long as its results are used, and the backward pass may use none.
-  void keep_alive(const Value& value) const {
-    map_tensors(e_, value, kResult, [&](const Tensor& y) {
-      if (y.rank() == 0) e_.ir.check(e_.ir.apply(Code::Not, {e_.ir.apply(Code::Less, {y.data, y.data})}));
-      return y;
-    });
   }
 
   Elaborator& e_;
@@ -220,6 +223,15 @@ std::pair<Value, Value> value_and_gradient(Elaborator& e, const Linearised& line
   return linearised.value_and_jacobian();
 }
 
+// The Checks within a loop last only as long as its results are used, and the backward pass may use none. So
+// a Check that always holds reads the value.
+Value gradient(Elaborator& e, const Linearised& linearised) {
+  const auto [value, slope] = value_and_gradient(e, linearised);
+  ir::Value* y = value.tensor()->data;
+  if (linearised.has_inner_checks()) e.ir.check(e.ir.apply(Code::Not, {e.ir.apply(Code::Less, {y, y})}));
+  return slope;
+}
+
 ir::Block* make_rule(Elaborator& e, const Value& rule, const Tensor& x, const Tensor& y) {
   ir::Block* block = e.ir.open(ir::Block::Role::Function, {x.data, y.data});
   const ir::Builder::Inside inside(e.ir, block);
@@ -259,8 +271,7 @@ Value with_derivative(const PrimitiveCall& call) {
 void add_derivative_primitives(Primitives& table) {
   table["jvp"] = {"f, x, dx", jvp};
   table["with_derivative"] = {"y, ...", with_derivative};
-  table["grad"] = derivative_of(
-      [](Elaborator& e, const Linearised& linearised) { return value_and_gradient(e, linearised).second; });
+  table["grad"] = derivative_of(gradient);
   table["jacobian"] = derivative_of(
       [](Elaborator&, const Linearised& linearised) { return linearised.value_and_jacobian().second; });
   table["value_grad"] = derivative_of([](Elaborator& e, const Linearised& linearised) {

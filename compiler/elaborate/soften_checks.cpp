@@ -1,9 +1,9 @@
 #include "compiler/elaborate/soften_checks.h"
 
 #include <algorithm>
-#include <unordered_set>
 #include <utility>
 
+#include "compiler/elaborate/influence.h"
 #include "compiler/ir/rewriter.h"
 
 namespace bnm::elaborate {
@@ -15,59 +15,12 @@ using ir::Op;
 using ir::Values;
 using Inside = ir::Builder::Inside;
 
-// What depends on the parameters of a function, by data or by control.
-class Dependence {
- public:
-  explicit Dependence(const Block& function)
-      : found_(function.parameters.begin(), function.parameters.end()) {
-    for (std::size_t before = 0; std::exchange(before, found_.size()) != found_.size();)
-      ir::walk(function, [&](const Op& op) { spread(op); });
-  }
-
-  [[nodiscard]] bool has(const ir::Value* value) const { return found_.contains(value); }
-  [[nodiscard]] bool any(std::span<ir::Value* const> values) const {
-    return std::ranges::any_of(values, [&](const ir::Value* value) { return has(value); });
-  }
-  [[nodiscard]] bool sizes_any(const Values& values) const {
-    return std::ranges::any_of(values, [&](const ir::Value* value) { return any(value->shape); });
-  }
-  // Whether they choose the branch of an If, or the number of turns of a Loop.
-  [[nodiscard]] bool steers(const Op& op) const {
-    return has(op.operands.front()) || (op.loop.conditional && has(op.results.front()));
-  }
-
- private:
-  void add_if(bool depends, const ir::Value* value) {
-    if (depends || any(value->shape)) found_.insert(value);
-  }
-
-  void spread(const Op& op) {
-    const bool is_control = op.code == Loop || op.code == If;
-    const bool all = is_control ? steers(op) : any(op.operands);
-    for (const ir::Value* result : op.results) add_if(all, result);
-    if (!is_control) return;
-    const Block& first = *op.blocks.front();
-    for (const Block* block : op.blocks) {
-      for (std::size_t k = 0; k < block->yields.size(); ++k) add_if(has(block->yields[k]), op.results[k]);
-    }
-    for (int k = 0; k < op.loop.carries; ++k) {
-      add_if(has(op.operands[k + 1]), op.results[k]);
-      add_if(has(op.results[k]), first.parameters[k + 1]);
-    }
-    for (int k = 1; k <= op.loop.appends; ++k)
-      add_if(has(first.yields.end()[-k]->shape.front()), op.results.end()[-k]);
-    if (op.code == Loop) add_if(all, first.parameters.front());
-  }
-
-  std::unordered_set<const ir::Value*> found_;
-};
-
 class Softener : public ir::Rewriter {
  public:
   Softener(ir::Builder& builder, const Block& function)
       : Rewriter(builder),
         function_(function),
-        dependence_(function),
+        influence_(function),
         valid_(builder.boolean(true)),
         valid_outside_(valid_) {}
 
@@ -77,7 +30,7 @@ class Softener : public ir::Rewriter {
     if (is_soft(op)) {
       valid_ = both(valid_, (*this)[op.operands.front()]);
     } else if (op.code == ToInt && op.operands[0]->scalar == ir::Scalar::Real &&
-               dependence_.has(op.result())) {
+               influence_.has(op.result())) {
       // It may become a size, which must not be huge.
       ir::Value* real = builder_.apply(Select, {all_valid(), (*this)[op.operands[0]], builder_.real(0)});
       bind(op.result(), builder_.apply(ToInt, {real}));
@@ -96,9 +49,9 @@ class Softener : public ir::Rewriter {
     if (op.code != Check) return false;
     const std::string& code = builder_.module().sites[op.site].diagnostic.code;
     if (code != "invalid-argument" && code != "not-a-number" && code != "overflow") return false;
-    if (!op.operands.front()->is(Constant)) return dependence_.has(op.operands.front());
+    if (!op.operands.front()->is(Constant)) return influence_.has(op.operands.front());
     for (const Block* block = op.block; block != &function_; block = block->parent) {
-      if (dependence_.steers(*block->owner)) return true;
+      if (influence_.steers(*block->owner)) return true;
     }
     return false;
   }
@@ -118,21 +71,21 @@ class Softener : public ir::Rewriter {
     const std::span operands(op.operands);
     switch (op.code) {
       case Check:
-        return dependence_.has(operands.front());
+        return influence_.has(operands.front());
       case If:
-        return dependence_.steers(op) && holds_check(op, false);
+        return influence_.steers(op) && holds_check(op, false);
       case Loop:
-        return dependence_.steers(op);
+        return influence_.steers(op);
       case Extern:
-        return dependence_.any(operands);
+        return influence_.any(operands);
       case Index:
       case Reshape:
-        return dependence_.any(operands.subspan(1)) || dependence_.sizes_any(op.operands);
+        return influence_.any(operands.subspan(1)) || influence_.sizes_any(op.operands);
       case Update:
-        return dependence_.any(operands.subspan(2)) || dependence_.sizes_any(op.operands);
+        return influence_.any(operands.subspan(2)) || influence_.sizes_any(op.operands);
       case Pack:
       case Product:
-        return dependence_.sizes_any(op.operands);
+        return influence_.sizes_any(op.operands);
       default:
         return false;
     }
@@ -221,7 +174,7 @@ class Softener : public ir::Rewriter {
       valid_ = builder_.boolean(true);
       yields = ir::split(op.loop, splice(*op.blocks.front(), body->parameters));
       yields.carries.push_back(both(so_far, valid_));
-      if (op.loop.conditional && dependence_.steers(op))
+      if (op.loop.conditional && influence_.steers(op))
         yields.carries.front() = both(yields.carries.front(), yields.carries.back());
     }
     Block* merge = op.is_parallel() ? rewrite_merge(op, firsts) : nullptr;
@@ -248,7 +201,7 @@ class Softener : public ir::Rewriter {
   }
 
   const Block& function_;
-  Dependence dependence_;
+  Influence influence_;
   ir::Value* valid_;          // Of the soft Checks so far in the present block.
   ir::Value* valid_outside_;  // Of those before it.
 };

@@ -17,8 +17,10 @@ using namespace ir;
 namespace {
 
 constexpr double kFewestReuses = 4;
-// A table that stays in the cache need only save more than a load; a larger one must save more than a miss.
-constexpr double kCachedElements = 1 << 15, kCachedSaving = 2;
+// A table that stays in the first cache need only save more than a load; a larger one must save more than a
+// miss.
+constexpr double kNearElements = 1 << 11, kNearSaving = 2;
+constexpr double kCachedElements = 1 << 15, kCachedSaving = 5;
 constexpr double kMostElements = 1 << 21, kUncachedSaving = 10;
 // Elements for each step along an axis of unknown length. An axis of the data is one that fits in memory.
 constexpr double kMostPerUnknown = 8, kMostPerDatum = 512;
@@ -42,6 +44,7 @@ bool is_worth_a_table(const Values& shape, double saving) {
   if (unknown != nullptr && known > (unknown->is(Code::Input) ? kMostPerDatum : kMostPerUnknown))
     return false;
   const double total = known * (unknown != nullptr ? length(unknown) : 1);
+  if (total <= kNearElements) return saving >= kNearSaving;
   return total <= kMostElements && saving >= (total <= kCachedElements ? kCachedSaving : kUncachedSaving);
 }
 
