@@ -2,7 +2,6 @@
 #include <numeric>
 
 #include "compiler/autodiff/forward.h"
-#include "compiler/autodiff/prepare.h"
 #include "compiler/autodiff/reverse.h"
 #include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/convert.h"
@@ -156,8 +155,7 @@ class Linearised {
   }
 
   [[nodiscard]] std::pair<Value, Value> by_rows() const {
-    const autodiff::Pullback pullback(e_.ir, *autodiff::prepare(e_.ir, *block_), inputs,
-                                      e_.context.derivatives == 0);
+    const autodiff::Pullback pullback(e_.ir, *block_, inputs, e_.context.derivatives == 0);
     const Value value = with_leaves(result, pullback.values());
 
     std::size_t place = 0;
