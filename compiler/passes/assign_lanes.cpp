@@ -14,6 +14,11 @@ constexpr double kPreferenceForOuter = 1.3;
 // Two registers side by side hide the latency of each, once there are turns enough to keep both busy.
 constexpr int kRegistersForLong = 8;
 
+// A heavy sweep that fits in one vector, such as a few chains, would be a single task. Its lanes must then
+// gain as much as two threads would.
+constexpr double kPreferenceOverThreads = 0.5;
+constexpr double kHeavyCycles = 50'000;
+
 // Each gives the cycles that its choice would take.
 double choose(const Block& block, int width);
 
@@ -27,7 +32,9 @@ double choose_for_loop(Op& loop, int width) {
 
   const int lanes = turns(loop) >= kRegistersForLong * width ? 2 * width : width;
   const std::optional<double> here = turns(loop) < 2 ? std::nullopt : cycles_on_lanes(loop, lanes, width);
-  if (!here || *here > inside * kPreferenceForOuter) return inside;
+  const bool loses_threads = loop.loop.is_sweep && loop.block->role == Block::Role::Main &&
+                             turns(loop) <= lanes && inside >= kHeavyCycles;
+  if (!here || *here > inside * (loses_threads ? kPreferenceOverThreads : kPreferenceForOuter)) return inside;
   for (const Block* block : loop.blocks) walk(*block, [](Op& inner) { inner.loop.lanes = 1; });
   loop.loop.lanes = lanes;
   return *here;
