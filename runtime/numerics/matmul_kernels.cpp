@@ -180,11 +180,13 @@ void finish_dots(const Block& block, const double* left, int64_t k, Vector<Width
   }
 }
 
-// Dot products of Rows rows at a time, each as two interleaved sums.
+// Dot products of Rows rows at a time, each as two interleaved sums. It goes up from the last row, since the
+// other kernels go down: in a gradient, each pass over a matrix then starts with what is still in the cache.
 template <int Rows>
 [[gnu::flatten]] void multiply_by_depth(const Block& block, int64_t row) {
   constexpr int64_t kStep = int64_t{2} * kWidth;
-  for (; row + Rows <= block.rows; row += Rows) {
+  while (row >= Rows) {
+    row -= Rows;
     const double* left = block.left + row * block.left_row_step;
     Vector<kWidth> even[Rows], odd[Rows];
     unroll<Rows>([&]<int R>() { even[R] = odd[R] = Vector<kWidth>{}; });
@@ -206,7 +208,7 @@ template <int Rows>
 
 constinit const Kernels BNM_KERNELS{
     .by_columns = multiply_by_columns,
-    .by_depth = [](const Block& block) { multiply_by_depth<kSumsInFlight / 2>(block, 0); },
+    .by_depth = [](const Block& block) { multiply_by_depth<kSumsInFlight / 2>(block, block.rows); },
     .by_lanes = multiply_by_lanes<kWidth>,
     .tile_rows = tile_rows(kTileVectors),
     .tile_columns = int64_t{kTileVectors} * kWidth,
