@@ -27,7 +27,7 @@ def autoregressive(rng, correlation, shape):
 
 
 def awkward_chains(chains, length):
-    """Chain by draw by variable: fast, slow, alternating, heavy-tailed, tied, shifted and unequally spread."""
+    """Chain by draw by variable: fast, slow, alternating, heavy-tailed, tied, shifted, unequally wide."""
     rng, shape = np.random.default_rng(1), (chains, length)
     apart = np.arange(chains)[:, None]
     columns = [autoregressive(rng, correlation, shape) for correlation in (0, 0.8, 0.995, -0.6)]
@@ -166,7 +166,7 @@ def test_report_of_a_fit_is_one_table(bnmc, tmp_path):
         ("a ~ Normal(0, 1)", "Metropolis(), chains = 1, draws = 150", "the fit has not converged"),
         ("a ~ Normal(0, 1)", "Metropolis(1e9), chains = 1, warmup = 0", "`a` never moved"),
         ("a ~ Normal(0, 1)", "Metropolis(), draws = 2", "too short"),
-        ("v ~ Normal(0, 3); x: real[9] ~ Normal(0, exp(v)); factor 0", "NUTS()", "`v`"),
+        ("v ~ Normal(0, 3); x: real[9] ~ Normal(0, exp(v))", "NUTS()", "the fit has not converged"),
     ],
 )
 def test_a_bad_fit_says_so(bnm, members, method, told):

@@ -53,6 +53,9 @@ bool has_loop(const Block& block) {
   return std::ranges::any_of(block.ops, [](const Op* op) { return op->code == Code::Loop; });
 }
 
+// Whether a number from each turn costs next to nothing to store.
+bool stays_in_cache(const Op& loop) { return is_known(loop.operands.front()) && turns(loop) <= kCachedTurns; }
+
 bool is_in_wide_sweep(const Block* block) {
   for (; block->owner != nullptr; block = block->parent) {
     const Op& owner = *block->owner;
@@ -84,9 +87,20 @@ class Planner {
     if (a == b || source.operands.front() != block_.ops[consumer]->operands.front()) return;
     // Later reads rely on a guard of bounds, and know it for one only while it has no results.
     if (guards_bounds(*block_.ops[consumer]) && !graph_.feeds_only(a, b)) return;
+    if (is_long_enough(a, b, source)) return;
     if (!repays_serial(a, b, *block_.ops[consumer]) || !graph_.can_join(a, b, consumer)) return;
     graph_.join(a, b);
     traits_[std::min(a, b)].add(traits_[std::max(a, b)]);
+  }
+
+  // The processor overlaps short turns, but waits on each step of a long one. Once a turn is long, passing
+  // its result through the cache is quicker than making it longer.
+  [[nodiscard]] bool is_long_enough(int a, int b, const Op& source) const {
+    constexpr double kLongTurn = 64, kManyTurns = 1024;
+    const auto is_plain = [](const Traits& traits) { return !traits.is_serial() && !traits.is_sweep; };
+    return !is_in_lanes_ && is_plain(traits_[a]) && is_plain(traits_[b]) &&
+           !has_loop(*source.blocks.front()) && stays_in_cache(source) && turns(source) >= kManyTurns &&
+           traits_[a].parallel_cycles > kLongTurn && traits_[b].parallel_cycles > kLightProducer;
   }
 
   // Parallel work that joins a serial loop gives up its lanes, and perhaps its threads.
@@ -104,9 +118,7 @@ class Planner {
              (folds_rows || consumer.parallel_cycles <= kLightConsumer + (4 * producer.serial_cycles) ||
               elements_per_turn(reader) * kLightConsumer >= consumer.parallel_cycles);
     }
-    // An array that stays in the cache costs next to nothing to store.
-    const Value* count = reader.operands.front();
-    const bool is_cached = is_known(count) && length(count) >= kWideSweep && length(count) <= kCachedTurns;
+    const bool is_cached = stays_in_cache(reader) && turns(reader) >= kWideSweep;
     const double most = is_cached ? consumer.serial_cycles / 4 : kLightProducer + consumer.serial_cycles;
     // Any other reader of the producer would be folded in a different order because of this one.
     return !producer.is_sweep && !producer.has_fold && graph_.feeds_only(a, b) &&

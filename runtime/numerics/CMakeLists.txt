@@ -19,8 +19,7 @@ add_library(bnm_numerics STATIC
   tail_probabilities.cpp)
 target_include_directories(bnm_numerics SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
 target_link_libraries(bnm_numerics PUBLIC bnm_options TBB::tbb PRIVATE Eigen3::Eigen hwy::hwy_contrib)
-# Lets llrint be one instruction.
-set_property(SOURCE resampling.cpp PROPERTY COMPILE_OPTIONS -fno-math-errno -funroll-loops)
+set_property(SOURCE resampling.cpp PROPERTY COMPILE_OPTIONS -funroll-loops)
 # A false alarm inside Eigen's SVD.
 set_property(SOURCE singular_values.cpp PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 
