@@ -8,6 +8,11 @@
 
 namespace bnm::autodiff {
 
+// Orders by address would make the code differ from run to run.
+struct ById {
+  bool operator()(const ir::Value* a, const ir::Value* b) const { return a->id < b->id; }
+};
+
 // Adjoints go by the values of the taped function. `primal` says what those have become.
 class Adjoints {
  public:
@@ -40,9 +45,6 @@ class Adjoints {
 
  private:
   class LoopCloser;
-  struct ById {
-    bool operator()(const ir::Value* a, const ir::Value* b) const { return a->id < b->id; }
-  };
 
   // An array that is part of the value's adjoint, and to which patches can be added in place.
   ir::Value*& accumulator(ir::Value* value);

@@ -26,7 +26,7 @@ bool is_tiny(const Values& shape) {
 int whole_axes(const Patch& patch, const Values& shape) {
   int count = 0;
   for (int axis = patch.values->rank() - 1; axis >= 0; --axis, ++count) {
-    const Step& step = patch.steps.rbegin()[count];
+    const Step step = patch.steps.rbegin()[count];
     if (step.axis != axis || constant_int(step.start) != 0 ||
         patch.values->shape[axis] != shape.rbegin()[count])
       break;
@@ -137,9 +137,11 @@ Value* assemble(Builder& builder, const Adjoint& adjoint, const Values& shape) {
   std::vector<Patch> scattered;
   if (adjoint.dense != nullptr) gathered.push_back(whole_patch(builder, adjoint.dense));
   const auto is_whole = [&](const Patch& patch) { return whole_axes(patch, shape) == std::ssize(shape); };
+  // A number stored on its own would stall the vector that next reads it, so a few join the gather.
+  const bool joins_points = shape.size() == 1 && std::ssize(adjoint.patches) <= kFewElements;
   for (const Patch& patch : adjoint.patches) {
-    const bool is_block = patch.values->rank() == std::ssize(shape);
-    const bool gathers = is_tiny(shape) || is_whole(patch) || (is_block && adjoint.dense == nullptr);
+    const bool suits = joins_points || patch.values->rank() == std::ssize(shape);
+    const bool gathers = is_tiny(shape) || is_whole(patch) || (suits && adjoint.dense == nullptr);
     (gathers ? gathered : scattered).push_back(patch);
   }
   Value* sum = gathered.size() == 1 && is_whole(gathered.front()) ? gathered.front().values

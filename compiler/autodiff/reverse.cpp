@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "compiler/autodiff/adjoints.h"
-#include "compiler/autodiff/rules.h"
+#include "compiler/autodiff/polynomials.h"
 #include "compiler/autodiff/tape.h"
 #include "compiler/passes/hazards.h"
 #include "compiler/support/saved.h"
@@ -57,8 +57,8 @@ Value* starts_of(Builder& builder, Value* lengths) {
 // of the backward pass.
 class Pullback::Reverse : public Rewriter {
  public:
-  Reverse(Builder& builder, const Block& function, bool is_final)
-      : Rewriter(builder), tape_(make_tape(builder, function)), is_final_(is_final) {}
+  Reverse(Builder& builder, const Block& function, Mode mode)
+      : Rewriter(builder), tape_(make_tape(builder, function)), mode_(mode) {}
 
   Values run_forward(const Values& arguments) { return splice(*tape_.function, arguments); }
 
@@ -77,7 +77,7 @@ class Pullback::Reverse : public Rewriter {
   }
 
   void rewrite(const Op& op) override {
-    if (is_final_ && (op.code == Derivative || op.code == NoDerivative))
+    if (mode_ == Mode::FinalReverse && (op.code == Derivative || op.code == NoDerivative))
       return bind(op.result(), (*this)[op.operands.front()]);
     if (is_repeating_ && op.results.empty() && !passes::guards_bounds(op)) return;
     Rewriter::rewrite(op);
@@ -108,9 +108,15 @@ class Pullback::Reverse : public Rewriter {
   }
 
   void pull_block(const Block& block, Adjoints& adjoints) {
+    Polynomials polynomials(builder_, adjoints, mode_);
     for (const Op* op : std::views::reverse(block.ops)) {
-      if (std::ranges::none_of(op->results, [&](Value* result) { return adjoints.has(result); })) continue;
       builder_.site = op->site;
+      if (Polynomials::includes(op->code)) {
+        polynomials.pull(*op, (*this)[op->operands], active_operands(*op));
+        continue;
+      }
+      for (Value* result : op->results) polynomials.flush(result);
+      if (std::ranges::none_of(op->results, [&](Value* result) { return adjoints.has(result); })) continue;
       if (op->code == Loop) {
         pull_loop(*op, adjoints);
       } else if (op->code == If) {
@@ -118,9 +124,11 @@ class Pullback::Reverse : public Rewriter {
       } else if (op->code == Index) {
         pull_index(*op, adjoints);
       } else {
-        pull_dense(*op, adjoints, adjoints.take_dense(op->result()));
+        Value* seed = adjoints.take_dense(op->result());
+        for (const int k : active_operands(*op)) adjoints.add(op->operands[k], pull_operand(*op, k, seed));
       }
     }
+    polynomials.flush();
   }
 
   void pull_index(const Op& op, Adjoints& adjoints) {
@@ -130,12 +138,13 @@ class Pullback::Reverse : public Rewriter {
     give(adjoints, op.operands[0], {.patches = std::move(patches)});
   }
 
-  void pull_dense(const Op& op, Adjoints& adjoints, Value* seed) {
-    // The element of an Update goes first, to be read before it is cleared.
+  // From the last to the first, so that the element of an Update is read before it is cleared.
+  [[nodiscard]] std::vector<int> active_operands(const Op& op) const {
+    std::vector<int> places;
     for (int k = static_cast<int>(op.operands.size()) - 1; k >= (op.code == Derivative ? 1 : 0); --k) {
-      if (is_active(op.operands[k]) && is_differentiable(op.code, k))
-        adjoints.add(op.operands[k], pull_operand(op, k, seed));
+      if (is_active(op.operands[k]) && is_differentiable(op.code, k)) places.push_back(k);
     }
+    return places;
   }
 
   Value* pull_operand(const Op& op, int k, Value* seed) {
@@ -154,8 +163,7 @@ class Pullback::Reverse : public Rewriter {
       case Derivative:
         return pull_rule(*op.blocks[k - 1], in[k], (*this)[op.result()], seed);
       default:
-        return chain(builder_, op.code, in, (*this)[op.result()], k, seed,
-                     is_final_ ? Mode::FinalReverse : Mode::Reverse);
+        return chain(builder_, op.code, in, (*this)[op.result()], k, seed, mode_);
     }
   }
 
@@ -168,7 +176,7 @@ class Pullback::Reverse : public Rewriter {
       for (Value* value : free_values(*rule.owner)) copier.bind(value, (*this)[value]);
       linear->yields = copier.splice(rule, {linear->parameters.front(), result});
     }
-    Reverse transposed(builder_, *linear, is_final_);
+    Reverse transposed(builder_, *linear, mode_);
     transposed.is_repeating_ = true;
     transposed.run_forward({zeros(builder_, input->shape)});
     return transposed.run_backward({seed}).front();
@@ -250,13 +258,13 @@ class Pullback::Reverse : public Rewriter {
   }
 
   Tape tape_;
-  bool is_final_;
+  Mode mode_;
   bool is_repeating_ = false;
 };
 
 Pullback::Pullback(Builder& builder, const Block& function, const Values& arguments, bool is_final) {
   const Saved site(builder.site);
-  reverse_ = std::make_unique<Reverse>(builder, function, is_final);
+  reverse_ = std::make_unique<Reverse>(builder, function, is_final ? Mode::FinalReverse : Mode::Reverse);
   values_ = reverse_->run_forward(arguments);
 }
 

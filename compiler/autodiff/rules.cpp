@@ -29,12 +29,8 @@ Term operator*(Term a, Term b) { return apply(Multiply, a, b); }
 Term operator/(Term a, Term b) { return apply(Divide, a, b); }
 Term operator-(Term a) { return apply(Negate, a); }
 
-// `product`, with 0 for the NaN of 0 * inf. Testing the factor alone would lose the product's own derivative
-// wherever the factor passes through zero.
-Term zero_wins(Term factor, Term product) {
-  const Term zero = factor.number(0);
-  return apply(Select, apply(And, apply(Equal, factor, zero), apply(NotEqual, product, product)), zero,
-               product);
+Term zero_wins(Term factor, Term product, Mode mode = Mode::Forward) {
+  return {factor.builder, unless_zero(*factor.builder, {factor.value}, product.value, mode)};
 }
 
 // d(result) / d(operand k). The operands are x and y.
@@ -97,10 +93,7 @@ Term chain(Code code, const std::vector<Term>& in, Term result, int k, Term seed
   const auto where = [&](Term condition, bool holds) {
     return holds ? apply(Select, condition, seed, zero) : apply(Select, condition, zero, seed);
   };
-  const auto guarded = [&](Term product) {
-    return mode == Mode::FinalReverse ? apply(Select, apply(Equal, seed, zero), zero, product)
-                                      : zero_wins(seed, product);
-  };
+
   switch (code) {
     case Add:
       return seed;
@@ -111,7 +104,7 @@ Term chain(Code code, const std::vector<Term>& in, Term result, int k, Term seed
     // The reciprocal serves both operands, and leaves any loop that the divisor does not depend on.
     case Divide: {
       const Term scaled = seed * (x.number(1) / y);
-      return guarded(k == 0 ? scaled : -(scaled * result));
+      return zero_wins(seed, k == 0 ? scaled : -(scaled * result), mode);
     }
     // At a tie these three take x to be the larger, so that max(x, 0) - min(x, 0) has the slope of abs(x).
     case Abs:
@@ -129,10 +122,21 @@ Term chain(Code code, const std::vector<Term>& in, Term result, int k, Term seed
   const Term factor = slope(code, x, y, result, k);
   const bool is_safe = std::isfinite(constant_real(factor.value).value_or(NAN)) ||
                        (mode == Mode::Forward && has_finite_slope(code));
-  return is_safe ? seed * factor : guarded(seed * factor);
+  return is_safe ? seed * factor : zero_wins(seed, seed * factor, mode);
 }
 
 }  // namespace
+
+// Testing the seeds alone loses the product's own derivative wherever they pass through zero. So unless that
+// is never taken, only the NaN of 0 * inf or 0 * NaN is replaced.
+Value* unless_zero(Builder& builder, const Values& seeds, Value* product, Mode mode) {
+  Value* zero = builder.real(0);
+  Value* is_zero = builder.boolean(true);
+  for (Value* seed : seeds) is_zero = builder.apply(And, {is_zero, builder.apply(Equal, {seed, zero})});
+  if (mode != Mode::FinalReverse)
+    is_zero = builder.apply(And, {is_zero, builder.apply(NotEqual, {product, product})});
+  return builder.apply(Select, {is_zero, zero, product});
+}
 
 bool is_differentiable(Code code, int k) {
   return code != Floor && code != Ceil && code != Round && (code != Select || k > 0);

@@ -15,6 +15,9 @@ enum class Mode : std::uint8_t {
   FinalReverse,  // The same and faster, but not to be differentiated again.
 };
 
+// `product`, which is a sum of products with the seeds, or zero if they all are.
+ir::Value* unless_zero(ir::Builder& builder, const ir::Values& seeds, ir::Value* product, Mode mode);
+
 // seed * d(result) / d(operands[k]): a term of the result's tangent, or of the operand's adjoint.
 // A zero seed gives zero even where the derivative is infinite. Lgamma has no rule.
 ir::Value* chain(ir::Builder& builder, ir::Code code, const ir::Values& operands, ir::Value* result, int k,

@@ -8,6 +8,7 @@
 #include "compiler/passes/estimate.h"
 #include "compiler/passes/prune.h"
 #include "compiler/passes/storage.h"
+#include "compiler/passes/unroll.h"
 
 namespace bnm::autodiff {
 
@@ -190,11 +191,13 @@ class Recorder {
 
 Tape make_tape(Builder& builder, const Block& function) {
   Module& module = builder.module();
+  // Small arrays become scalars first, which need no patches and no tapes of their own.
+  const Block& unrolled = *passes::unroll_function(builder, function);
   Tape tape{builder.open(Block::Role::Function, function.parameters)};
   {
     const Builder::Inside inside(builder, tape.function);
-    TurnCounter counter(builder, find_active(module, function, function.parameters));
-    tape.function->yields = counter.splice(function, tape.function->parameters);
+    TurnCounter counter(builder, find_active(module, unrolled, unrolled.parameters));
+    tape.function->yields = counter.splice(unrolled, tape.function->parameters);
   }
   passes::prune_block(module, *tape.function);
   tape.active = find_active(module, *tape.function, tape.function->parameters);

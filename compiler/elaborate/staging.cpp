@@ -2,9 +2,8 @@
 
 #include <algorithm>
 
-#include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/convert.h"
-#include "compiler/elaborate/influence.h"
+#include "compiler/elaborate/many_calls.h"
 #include "compiler/elaborate/soften_checks.h"
 #include "compiler/ir/rewriter.h"
 #include "compiler/passes/cancel_logs.h"
@@ -37,52 +36,6 @@ Record as_record_of(const Arguments& arguments) {
     record.fields.push_back({"argument " + std::to_string(record.fields.size() + 1), argument.value});
   return record;
 }
-
-// Copies a function that will be called many times, and of which no derivative will be taken.
-class Stager : public ir::Rewriter {
- public:
-  Stager(Elaborator& e, const ir::Block& function)
-      : Rewriter(e.ir), e_(e), influence_(function), depth_(function.depth) {}
-
-  void rewrite(const ir::Op& op) override {
-    if (op.code == ir::Code::Derivative || op.code == ir::Code::NoDerivative)
-      return bind(op.result(), (*this)[op.operands.front()]);
-    // A matrix and a vector are multiplied fastest along the longer axis, in either order.
-    if (op.code == ir::Code::Product && op.result()->rank() == 1) {
-      const bool matrix_is_first = op.operands[0]->rank() == 2;
-      ir::Value* matrix = op.operands[matrix_is_first ? 0 : 1];
-      ir::Value* vector = (*this)[op.operands[matrix_is_first ? 1 : 0]];
-      if (is_tall_and_fixed(matrix)) {
-        ir::Value* wide = transposed(matrix);
-        return bind(op.result(),
-                    matrix_is_first ? builder_.product(vector, wide) : builder_.product(wide, vector));
-      }
-    }
-    Rewriter::rewrite(op);
-  }
-
- private:
-  [[nodiscard]] bool is_tall_and_fixed(const ir::Value* matrix) const {
-    constexpr std::int64_t kFewestRows = 32, kMostElements = 1 << 22;
-    const auto rows = e_.known_size(matrix->shape[0]);
-    const auto columns = e_.known_size(matrix->shape[1]);
-    return rows && columns && *rows >= std::max(kFewestRows, 4 * *columns) &&
-           *columns <= kMostElements / *rows && !influence_.has(matrix) && matrix->block->depth <= depth_;
-  }
-
-  ir::Value* transposed(ir::Value* matrix) {
-    ir::Value*& made = transposes_[matrix];
-    const Inside outside(builder_, body_);
-    if (made == nullptr) made = permute_axes(e_, plain((*this)[matrix]), {1, 0}).data;
-    return made;
-  }
-
-  Elaborator& e_;
-  Influence influence_;
-  int depth_;
-  ir::Block* body_ = builder_.block();
-  std::unordered_map<const ir::Value*, ir::Value*> transposes_;
-};
 
 // A function that has been specialised once. Its last parameter is the key of the stream of a call.
 class Staged {
@@ -134,7 +87,7 @@ class Staged {
       ir::Values results;
       {
         const Inside turn(e.ir, body_);
-        results = Stager(e, function).splice(function, carries);
+        results = splice_for_many_calls(e, function, carries);
       }
       stage->yields = e.ir.loop(body_, like, {carries, results});
     }

@@ -16,11 +16,18 @@ bool has_checks(const Block& block) {
   return std::ranges::any_of(block.ops, [](const Op* op) { return op->results.empty(); });
 }
 
+// Whether it is from outside the body, or is a row that could be.
+bool is_fixed(const Value* value, const Block& body) {
+  return !body.encloses(value->block) ||
+         (value->is(Index) &&
+          std::ranges::all_of(value->op->operands, [&](const Value* v) { return !body.encloses(v->block); }));
+}
+
 // The array that `value` reads at the index of a loop that covers all of it, or null.
 Value* array_read(const Value* value, const Block& body) {
   if (!value->is(Index) || value->op->operands[1] != body.parameters.front()) return nullptr;
   Value* array = value->op->operands[0];
-  return array->shape.front() == body.count && !body.encloses(array->block) ? array : nullptr;
+  return array->shape.front() == body.count && is_fixed(array, body) ? array : nullptr;
 }
 
 using Vectors = std::array<Value*, 2>;
@@ -57,8 +64,9 @@ class ProductFinder : public Rewriter {
   void rewrite(const Op& op) override {
     const Block& rows = *op.block;
     if (auto [row, vector] = dotted_by(op); row != nullptr && vector != nullptr && is_row_loop(rows)) {
-      if (vector->block == &rows) std::swap(row, vector);
-      if (Value* matrix = array_read(row, rows); matrix != nullptr && vector->block != &rows) {
+      if (rows.encloses(vector->block)) std::swap(row, vector);
+      if (Value* matrix = array_read(row, rows);
+          matrix != nullptr && !rows.encloses(matrix->block) && !rows.encloses(vector->block)) {
         Value* sum = builder_.index(product_before_loop(matrix, vector), (*this)[rows.parameters.front()]);
         return bind(op.result(), builder_.apply(Add, {(*this)[op.operands[1]], sum}));
       }

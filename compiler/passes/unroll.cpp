@@ -106,4 +106,8 @@ class Unroller : public Rewriter {
 
 void unroll(Module& module) { rebuild<Unroller>(module); }
 
+Block* unroll_function(Builder& builder, const Block& function) {
+  return rebuild_function<Unroller>(builder, function);
+}
+
 }  // namespace bnm::passes
