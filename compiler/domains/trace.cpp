@@ -25,9 +25,7 @@ Value at_positions(Elaborator& e, Value value, std::span<ir::Value* const> posit
 }
 
 Value strings(Elaborator& e, const ast::Names& names) {
-  ir::Values numbers;
-  for (const std::string& name : names) numbers.push_back(make_string(e, name).data);
-  return elaborate::Tensor{e.ir.pack(ir::Scalar::Int, numbers), Kind::String};
+  return make_strings(e, {names.begin(), names.end()});
 }
 
 Record put(Record record, std::span<const std::string> path, const Value& value) {

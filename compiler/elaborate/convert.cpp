@@ -181,6 +181,12 @@ Tensor make_string(Elaborator& e, const std::string& text) {
   return {e.ir.integer(e.program.intern(text)), Kind::String};
 }
 
+Tensor make_strings(Elaborator& e, const std::vector<std::string>& texts) {
+  ir::Values numbers;
+  for (const std::string& text : texts) numbers.push_back(make_string(e, text).data);
+  return {e.ir.pack(ir::Scalar::Int, numbers), Kind::String};
+}
+
 ir::Value* is_present(Elaborator& e, const Tensor& scalar) {
   if (scalar.kind == Kind::Real) return e.ir.apply(Code::Equal, {scalar.data, scalar.data});
   if (!scalar.may_be_missing || scalar.kind == Kind::Bool) return e.ir.boolean(true);

@@ -19,6 +19,7 @@ std::int64_t as_constant_int(Elaborator& e, const Value& value, std::string_view
 std::string as_constant_string(Elaborator& e, const Value& value, std::string_view role);
 
 Tensor make_string(Elaborator& e, const std::string& text);
+Tensor make_strings(Elaborator& e, const std::vector<std::string>& texts);
 
 // Of a scalar.
 ir::Value* is_present(Elaborator& e, const Tensor& scalar);

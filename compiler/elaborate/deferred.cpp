@@ -6,7 +6,7 @@
 namespace bnm::elaborate {
 namespace {
 
-using Keys = std::set<std::int64_t>;
+using Keys = std::set<std::string>;
 
 class Deferred : public Object {
  public:
@@ -22,9 +22,7 @@ class Deferred : public Object {
 const Deferred* as_deferred(const Value& value) { return dynamic_cast<const Deferred*>(value.object()); }
 
 Value make_table(Elaborator& e, const Value& table, const Keys& keys) {
-  ir::Values numbers;
-  for (const std::int64_t key : keys) numbers.push_back(e.ir.integer(key));
-  return call_with(e, table, {plain(e.ir.pack(ir::Scalar::Int, numbers))});
+  return call_with(e, table, {make_strings(e, {keys.begin(), keys.end()})});
 }
 
 const ir::Value* weights_of(const Value& value) {
@@ -41,7 +39,7 @@ Value defer(Elaborator& e, const Value& table, const Value& keys, const Value& p
   Keys needed;
   const std::int64_t count = as_constant_int(e, plain(length_of(e, keys, "the keys")), "the number of keys");
   for (std::int64_t k = 0; k < count; ++k)
-    needed.insert(as_constant_int(e, element_at(e, keys, e.ir.integer(k)), "a key"));
+    needed.insert(as_constant_string(e, element_at(e, keys, e.ir.integer(k)), "a key"));
   return std::make_shared<Deferred>(e, table, std::move(needed),
                                     [&e, pick](const Value& made) { return call_with(e, pick, {made}); });
 }

@@ -6,7 +6,8 @@
 
 namespace bnm::elaborate {
 
-// `pick(table(keys))`, where `keys` is a constant int vector and `table` gives a record of weighted arrays.
+// `pick(table(keys))`, where `keys` is a vector of constant strings and `table` gives a record of weighted
+// arrays.
 Value defer(Elaborator& e, const Value& table, const Value& keys, const Value& pick);
 
 bool is_deferred(const Value& value);

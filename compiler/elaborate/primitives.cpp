@@ -108,11 +108,7 @@ Value with_field(const PrimitiveCall& call) {
   return record;
 }
 
-Value field_names(const PrimitiveCall& call) {
-  ir::Values names;
-  for (const std::string& name : names_of(call[0])) names.push_back(make_string(call.e, name).data);
-  return Tensor{call.e.ir.pack(ir::Scalar::Int, names), Kind::String};
-}
+Value field_names(const PrimitiveCall& call) { return make_strings(call.e, names_of(call[0])); }
 
 const Primitives& primitives() {
   static const Primitives kTable = [] {
