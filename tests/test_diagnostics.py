@@ -102,6 +102,16 @@ def test_weights_records_and_units(bnm):
     assert got["error"] == pytest.approx(np.linalg.norm([-1.75, -0.75, 2 * 1.25]) / 4)
 
 
+def test_a_sweep_of_fits_has_a_diagnostic_for_each(bnm):
+    got = bnm("""
+    model M(centre) { x ~ Normal(centre, 1) }
+    experiment e {
+      each = sweep centre in [0.0, 50.0] { x = infer(M(centre), Slice()).x }
+      report r = rhat(each.x)
+    }""").reports
+    assert got["r"] == pytest.approx([1, 1], abs=0.01)
+
+
 WARNS = """experiment e {
   each = trials 20000 {
     u = uniform()
