@@ -19,6 +19,8 @@ constexpr double kPenaltyBeyondCache = 2;
 // An array of unknown size may be as long as the data. Then lanes are better spent along it, if they can be.
 constexpr double kPenaltyForUnknownSize = 1.4;
 constexpr double kStartCycles = 4;
+// For each lane of a gather or scatter, measured against arithmetic on whole registers.
+constexpr double kScatteredCycles = 2.5;
 // The lanes wait for the slowest of them.
 constexpr double kPenaltyForRaggedLoops = 1.5;
 
@@ -34,16 +36,20 @@ class LaneCost {
     double end = kStartCycles;
     for (int k = 0; k < loop_.loop.carries; ++k) end += lanes_ * elements(body.yields[k]);
     for (const Value* row : std::span(body.yields).subspan(loop_.loop.carries)) {
-      turn += row->rank() == 0 ? registers_ : lanes_ * elements(row);
+      turn += row->rank() == 0 ? registers_ : scattered() * elements(row);
     }
     if (!is_legal_ || private_bytes_ > kMostBytes) return std::nullopt;
-    turn *= private_bytes_ > kCacheBytes ? kPenaltyBeyondCache
-            : has_unknown_size_          ? kPenaltyForUnknownSize
-                                         : 1;
+    if (private_bytes_ > kCacheBytes) {
+      turn *= kPenaltyBeyondCache;
+    } else if (has_unknown_size_) {
+      turn *= kPenaltyForUnknownSize;
+    }
     return (std::ceil(turns(loop_) / lanes_) * turn) + end;
   }
 
  private:
+  [[nodiscard]] double scattered() const { return kScatteredCycles * lanes_; }
+
   void note(const Values& values) {
     for (const Value* value : values) {
       for (const Value* size : value->shape) is_legal_ = is_legal_ && uniformity_.is_uniform(size);
@@ -72,10 +78,11 @@ class LaneCost {
     if (std::ranges::all_of(op.operands, is_uniform)) return cycles(op);
     switch (op.code) {
       case Code::Index:
-        return op.result()->rank() == 0 && is_gather(op) ? lanes_ : registers_;
+        return op.result()->rank() == 0 && is_gather(op) ? scattered() : registers_;
       case Code::Update:
-        return cycles(op) *
-               (std::all_of(op.operands.begin() + 2, op.operands.end(), is_uniform) ? registers_ : lanes_);
+        return cycles(op) * (std::all_of(op.operands.begin() + 2, op.operands.end(), is_uniform)
+                                 ? registers_
+                                 : scattered());
       case Code::Extern:
       case Code::FloorDivide:
       case Code::Modulo:

@@ -176,6 +176,15 @@ TEST_CASE("updates in nested loops and branches need no copy", "[passes]") {
   CHECK(p.copies_in_loops() == 0);
 }
 
+TEST_CASE("a loop that fills an array in order is a map", "[passes]") {
+  Lowered p;
+  Value* n = p.b.integer(1000);
+  Value* filled =
+      p.scan(n, p.zeros({n}), [&](Value* i, Value* out) { return p.b.update(out, p.wave(i), {i}); });
+  p.lower({p.sum(filled)});
+  CHECK((p.only(Loop).loop.collects == 0 && p.only(Loop).loop.lanes > 1));
+}
+
 TEST_CASE("a row that outlives an update is copied alone", "[passes]") {
   Lowered p;
   Value* n = p.b.integer(50);
