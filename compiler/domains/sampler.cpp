@@ -34,6 +34,12 @@ ast::Names assigned_in(const ast::Statements* phase) {
   return std::move(effects.assigned);
 }
 
+// A flat view is known by its density.
+const Object* identity_of(const Value& model) {
+  const Value* density = model.record() != nullptr ? model.record()->find("logp") : &model;
+  return density != nullptr ? density->object() : nullptr;
+}
+
 // What stays the same along a chain.
 struct Kernel {
   const ast::Statement* declaration;
@@ -41,6 +47,8 @@ struct Kernel {
   Stream stream;
 
   [[nodiscard]] const ast::Declaration& syntax() const { return *declaration->as<ast::Declaration>(); }
+
+  [[nodiscard]] const Value& model() const { return *scope.find(syntax().subject).value().value; }
 
   // Runs the definitions. A state takes its value from `states`, or else starts anew. They and the step may
   // hide a parameter, as in `state scale = scale`.
@@ -69,7 +77,7 @@ struct Kernel {
     return states;
   }
 
-  // The states that only remember something of the model or of `moved`, such as the gradient there:
+  // The states that only remember something of `moved`, such as the gradient there:
   // their first value reads one of those, and the step changes them but the adaptation does not.
   [[nodiscard]] ast::Names caches(ast::Names moved) const {
     const ast::Names stepped = assigned_in(find_phase(syntax(), "step"));
@@ -127,25 +135,38 @@ class Chain : public Object {
   }
 
  private:
+  // The states, with each chain among them that samples the same model told to sample this one instead.
+  [[nodiscard]] Record with_model(Record states, const std::optional<Value>& model) const {
+    for (Field& state : states.fields) {
+      const auto* held = dynamic_cast<const Chain*>(state.value.object());
+      if (held == nullptr || identity_of(held->kernel_->model()) != identity_of(kernel_->model())) continue;
+      auto told = std::make_shared<Chain>(*held);
+      told->model_ = model;
+      state.value = std::move(told);
+    }
+    return states;
+  }
+
   // A named argument sets a state first, or gives the model for this step.
   Scope prepare(Elaborator& e, const Arguments& given) const {
-    Scope scope = kernel_->scope;
     Record states = parts_;
+    std::optional<Value> model = model_;
     ast::Names moved;
     for (const Argument& argument : given) {
       if (argument.name == "model") {
-        scope = scope.with(kernel_->syntax().subject, argument.value);
-        moved.insert({kernel_->syntax().subject, "x", "z"});
+        model = argument.value;
         continue;
       }
       field_of(e, parts_, argument.name);
       states.set(argument.name, argument.value);
       moved.insert(argument.name);
     }
+    if (model) moved.insert({"x", "z"});
     for (const std::string& stale : kernel_->caches(moved)) {
       if (!moved.contains(stale)) states.erase(stale);
     }
-    return kernel_->enter(e, scope, states);
+    const Scope scope = model ? kernel_->scope.with(kernel_->syntax().subject, *model) : kernel_->scope;
+    return kernel_->enter(e, scope, with_model(std::move(states), model));
   }
 
   Value step(Elaborator& e, const Arguments& given) const {
@@ -161,7 +182,7 @@ class Chain : public Object {
           [&] { return kernel_->states_in(run_statements(e, *adapt, after)); }, [&] { return states; },
           "the values of a state");
     }
-    Record parts = *states.record();
+    Record parts = with_model(*states.record(), std::nullopt);
     Record stats = after.since(before);
     std::erase_if(stats.fields, [&](const Field& field) {
       return parts.find(field.name) != nullptr || field.value.object() != nullptr ||
@@ -180,7 +201,8 @@ class Chain : public Object {
   }
 
   std::shared_ptr<const Kernel> kernel_;
-  Record parts_;  // The states, `iteration`, and as `stats` the other names of the last step.
+  Record parts_;                // The states, `iteration`, and as `stats` the other names of the last step.
+  std::optional<Value> model_;  // In place of the kernel's, during one step of the chain that holds this one.
   int axes_ = 0;
 };
 
