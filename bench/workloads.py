@@ -50,4 +50,15 @@ WORKLOADS = (
         peak_memory_mb=200,
         tenfold_setting="n_trials=2000000",
     ),
+    Workload(
+        name="particle_filter",
+        peer=Peer(script="particle_filter.py", name="numba", environment="jax"),
+        answers=(
+            Answer(report="log_evidence", peer_field="log_evidence", expected=-2593.1, tolerance=3),
+            Answer(report="data_sum", peer_field="data_sum", expected=5503.61, tolerance=0.01),
+        ),
+        speedup_over_peer=4,
+        peak_memory_mb=200,
+        tenfold_setting="n_steps=10000",
+    ),
 )
