@@ -8,6 +8,7 @@
 #include "compiler/elaborate/expressions.h"
 #include "compiler/elaborate/externs.h"
 #include "compiler/elaborate/globals.h"
+#include "compiler/elaborate/lists.h"
 #include "compiler/elaborate/statements.h"
 #include "compiler/support/limits.h"
 
@@ -37,8 +38,9 @@ class NativeFunction : public Function {
 
 void add_signature(const Value& value, std::string& signature) {
   signature += fmt::format("{} {}", kind_of(value), shape_of(value).size());
-  if (const Object* object = value.object()) signature += object->name();
   const Object* object = value.object();
+  if (object != nullptr) signature += object->name();
+  if (const Value* element = list_example(value)) add_signature(*element, signature);
   if (const Record* record = object != nullptr ? object->parts() : value.record()) {
     for (const Field& field : record->fields) add_signature(field.value, signature += field.name);
   }

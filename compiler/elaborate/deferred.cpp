@@ -35,13 +35,19 @@ const ir::Value* weights_of(const Value& value) {
 
 }  // namespace
 
-Value defer(Elaborator& e, const Value& table, const Value& keys, const Value& pick) {
-  Keys needed;
-  const std::int64_t count = as_constant_int(e, plain(length_of(e, keys, "the keys")), "the number of keys");
-  for (std::int64_t k = 0; k < count; ++k)
-    needed.insert(as_constant_string(e, element_at(e, keys, e.ir.integer(k)), "a key"));
-  return std::make_shared<Deferred>(e, table, std::move(needed),
-                                    [&e, pick](const Value& made) { return call_with(e, pick, {made}); });
+Record defer(Elaborator& e, const Value& table, const Record& needs) {
+  Record columns;
+  for (const auto& [name, keys] : needs.fields) {
+    Keys needed;
+    const std::int64_t count =
+        as_constant_int(e, plain(length_of(e, keys, "the keys")), "the number of keys");
+    for (std::int64_t k = 0; k < count; ++k)
+      needed.insert(as_constant_string(e, element_at(e, keys, e.ir.integer(k)), "a key"));
+    columns.set(name, std::make_shared<Deferred>(e, table, std::move(needed), [&e, name](const Value& made) {
+                  return field_of(e, made, name);
+                }));
+  }
+  return columns;
 }
 
 bool is_deferred(const Value& value) { return as_deferred(value) != nullptr; }

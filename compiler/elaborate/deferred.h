@@ -6,9 +6,9 @@
 
 namespace bnm::elaborate {
 
-// `pick(table(keys))`, where `keys` is a vector of constant strings and `table` gives a record of weighted
-// arrays.
-Value defer(Elaborator& e, const Value& table, const Value& keys, const Value& pick);
+// For each field of `needs`, a vector of constant strings, the field of that name in `table(strings)`, which
+// gives a record of weighted arrays.
+Record defer(Elaborator& e, const Value& table, const Record& needs);
 
 bool is_deferred(const Value& value);
 Value force(Elaborator& e, const Value& value);

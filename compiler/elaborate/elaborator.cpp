@@ -34,7 +34,8 @@ Elaborator::Elaborator(Library& files, const Settings& chosen, Program& made, Do
 Diagnostic Elaborator::diagnostic(std::string_view code, std::string message, std::string hint) const {
   Diagnostic found{std::string(code), context.blame, std::move(message), std::move(hint)};
   if (context.in_user_code || context.library_call.empty()) return found;
-  found.note = fmt::format("inside the standard library's `{}`", context.library_call);
+  if (!context.library_call.starts_with('_'))
+    found.note = fmt::format("inside the standard library's `{}`", context.library_call);
   if (std::getenv("BNM_TRACE") != nullptr && last_library_span.source != nullptr) {  // NOLINT(concurrency-*)
     found.note += fmt::format(", near {}:{}:{}", last_library_span.source->path.string(),
                               last_library_span.line, last_library_span.column);

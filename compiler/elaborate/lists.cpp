@@ -14,6 +14,7 @@ class List : public Object {
   List(Elaborator& e, ir::Value* count, Element element, Value example)
       : Object(e), count_(count), element_(std::move(element)), example_(std::move(example)) {}
 
+  [[nodiscard]] const Value& example() const { return example_; }
   [[nodiscard]] std::string kind() const override { return "list"; }
   [[nodiscard]] ir::Values shape() const override { return {count_}; }
   Value at(Elaborator& /*e*/, ir::Value* position) const override { return element_(position); }
@@ -133,6 +134,11 @@ Value make_list(Elaborator& e, std::vector<Value> elements) {
   return make_list(
       e, e.ir.integer(std::ssize(*all)), [&e, all](ir::Value* k) { return choose_among(e, all, k); },
       all->front());
+}
+
+const Value* list_example(const Value& value) {
+  const auto* list = dynamic_cast<const List*>(value.object());
+  return list != nullptr ? &list->example() : nullptr;
 }
 
 Value choose_among(Elaborator& e, const std::shared_ptr<const std::vector<Value>>& elements,

@@ -9,6 +9,9 @@ namespace bnm::elaborate {
 Value make_list(Elaborator& e, ir::Value* count, Element element, const Value& example);
 Value make_list(Elaborator& e, std::vector<Value> elements);
 
+// What the elements of a list are like; null for anything else.
+const Value* list_example(const Value& value);
+
 // elements[position], by branching.
 Value choose_among(Elaborator& e, const std::shared_ptr<const std::vector<Value>>& elements,
                    ir::Value* position);

@@ -57,8 +57,9 @@ void add_structure_primitives(Primitives& table) {
   table["dependence"] = {"f, x", dependence};
   table["has_dimension"] = {"x", has_dimension};
   table["same_dimension"] = {"a, b", same_dimension};
-  table["deferred"] = {"table, keys, pick",
-                       [](const PrimitiveCall& call) { return defer(call.e, call[0], call[1], call[2]); }};
+  table["deferred"] = {"table, needs", [](const PrimitiveCall& call) {
+                         return defer(call.e, call[0], as_record(call.e, call[1], call.role(1)));
+                       }};
 }
 
 }  // namespace bnm::elaborate
