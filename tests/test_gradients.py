@@ -65,6 +65,12 @@ STAGES = {
     "cholesky": "tanh(cholesky(exp(-(reshape(v, [n, 1]) - v)^2) + eye(n)) @ v)",
     "solve": "{ m = outer(v, cos(v)) / n + 3 * eye(n); solve(m, v) + slogdet(m).logabsdet / n }",
     "special": "lgamma(2 + v^2) + erf(v) + sort(v)",
+    "fourier": "v * fft(sin(v)).re / n + fft(v).im / n",
+    "triangular": "solve_triangular(outer(v, cos(v)) + 3 * eye(n), outer(sin(v), v[0..2]), lower = true)[:, 1]",
+    "columnwise": "{ m = sin(outer(v, v + c)); max(m, axis = 0) - min(m, axis = 1) + var(m, axis = 1) + var(m) }",
+    "multivariate": "v + logpdf(MvNormal(c * v, outer(v, v) + exp(v[0]) * eye(n)), sin(v)) / n",
+    "by_element": "{ m = outer(cos(v), v); [tanh(sum([m[i, k] * v[k] for k in 0..n]) + m[i] @ v) for i in 0..n] }",
+    "logs": "log(c * exp(v) / (1 + v^2))[[mod(2 * i, n) for i in 0..n]] + log(exp(v)[1])",
     "draws": "seeded(7, draw(Normal(v, exp(v / 3)))) / 2",
     "sweep": "{ each = sweep i in 0..n { part = [v[j] * v[i] for j in 0..mod(i, 3)] }; v + sum(sin(each.part)) }",
     "records": "{ r = {a: v * 1 mV, b: v[0] * 1 ms} * 2; r.a * r.b / (4 (mV * ms)) + v }",
@@ -108,15 +114,22 @@ def program(names, n, rng, checks=FIRST_ORDER):
 def assert_consistent(reports):
     reverse = np.array(reports["reverse"], dtype=float)
     below, at, above = reports["nearby"]
-    np.testing.assert_allclose(reverse, np.array(reports["forward"], dtype=float), rtol=1e-8, atol=1e-10, equal_nan=False)
-    assert reverse @ np.cos(3 * np.arange(len(reverse))) == pytest.approx((above - below) / 2e-6, rel=1e-5, abs=1e-6)
+    np.testing.assert_allclose(
+        reverse, np.array(reports["forward"], dtype=float), rtol=1e-8, atol=1e-10, equal_nan=False
+    )
+    assert reverse @ np.cos(3 * np.arange(len(reverse))) == pytest.approx(
+        (above - below) / 2e-6, rel=1e-5, abs=1e-6
+    )
     assert reports["value"] == pytest.approx(at, rel=1e-10)
 
 
 def shuffled_groups(seed, size):
     """Groups of stages that hold each stage once."""
     names = random.Random(seed).sample(list(STAGES), len(STAGES))
-    return [pytest.param(names[k : k + size], id="-".join(names[k : k + size])) for k in range(0, len(names), size)]
+    return [
+        pytest.param(names[k : k + size], id="-".join(names[k : k + size]))
+        for k in range(0, len(names), size)
+    ]
 
 
 @pytest.mark.parametrize("names", shuffled_groups(1, 2))
@@ -172,7 +185,11 @@ def test_records_and_units(bnm):
 
 
 def test_a_rule_that_cannot_be_transposed_runs_forwards(bnm):
-    reports = reports_of(bnm, slope="grad(x => fft(x).re[1])([1.0, 2.0, 3.0, 4.0])")
+    reports = bnm("""
+        extern fn fourier_transform(x: real[2, N]) -> real[2, N]
+        fn spectrum(z) = with_derivative(fourier_transform(z), z, dz => fourier_transform(dz))
+        experiment results { report slope = grad(x => spectrum([x, zeros(4)])[0, 1])([1.0, 2.0, 3.0, 4.0]) }
+    """).reports
     assert reports["slope"] == pytest.approx([1, 0, -1, 0])
 
 
@@ -218,6 +235,8 @@ def test_a_discrete_draw_must_be_detached(bnm):
 
 
 def test_a_gradient_keeps_the_checks_of_its_function(bnm):
-    outcome = bnm("experiment results { report slope = grad(x => sum(logpdf(Normal(0, x), 1)))(linspace(1, -1, 20)) }")
+    outcome = bnm(
+        "experiment results { report slope = grad(x => sum(logpdf(Normal(0, x), 1)))(linspace(1, -1, 20)) }"
+    )
     assert outcome.status == 3
     assert "the sd of Normal" in outcome.stderr

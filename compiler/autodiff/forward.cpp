@@ -68,7 +68,7 @@ class Forward : public Rewriter {
         return sum;
       case Code::Derivative:
         // The rules see the new Derivative as their result, so that they can be differentiated in turn.
-        for (std::size_t k = 0; k < op.blocks.size(); ++k) {
+        for (std::size_t k = 0; k + 1 < in.size(); ++k) {
           Value* seed = tangent(op.operands[k + 1]);
           if (seed != nullptr)
             sum = add(builder_, sum, splice(*op.blocks[k], {seed, (*this)[op.result()]}).front());

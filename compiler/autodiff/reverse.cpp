@@ -161,7 +161,9 @@ class Pullback::Reverse : public Rewriter {
       case Product:
         return pull_product(builder_, in[0], in[1], k, seed);
       case Derivative:
-        return pull_rule(*op.blocks[k - 1], in[k], (*this)[op.result()], seed);
+        if (op.blocks.size() < in.size())
+          return pull_rule(*op.blocks[k - 1], in[k], (*this)[op.result()], seed);
+        return splice(*op.blocks[in.size() - 1 + k - 1], {seed, (*this)[op.result()]}).front();
       default:
         return chain(builder_, op.code, in, (*this)[op.result()], k, seed, mode_);
     }

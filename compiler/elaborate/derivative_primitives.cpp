@@ -230,19 +230,24 @@ Value gradient(Elaborator& e, const Linearised& linearised) {
   return slope;
 }
 
-ir::Block* make_rule(Elaborator& e, const Value& rule, const Tensor& x, const Tensor& y) {
-  ir::Block* block = e.ir.open(ir::Block::Role::Function, {x.data, y.data});
+// A linear map from changes like `from` to changes like `to`, which may also read the result y.
+ir::Block* make_rule(Elaborator& e, const Value& rule, const Tensor& from, const Tensor& to,
+                     const Tensor& y) {
+  ir::Block* block = e.ir.open(ir::Block::Role::Function, {from.data, y.data});
   const ir::Builder::Inside inside(e.ir, block);
   const Saved derivatives(e.context.derivatives, e.context.derivatives - 1);
-  std::vector<Value> arguments{as_variable(e, x.with(block->parameters[0]))};
+  std::vector<Value> arguments{as_variable(e, from.with(block->parameters[0]))};
   if (const ast::Function* syntax = syntax_of(rule); syntax != nullptr && syntax->parameters.size() > 1) {
     arguments.emplace_back(y.with(block->parameters[1]));
   }
-  const Tensor dy = arithmetic_operand(e, call_with(e, rule, arguments), Kind::Real);
-  in_common(e, y, dy, "declare that a change in {0} is {1}");
-  block->yields = {broadcast_to(e, dy, y.data->shape).tensor()->data};
+  const Tensor change = arithmetic_operand(e, call_with(e, rule, arguments), Kind::Real);
+  in_common(e, to, change, "declare that a change in {0} is {1}");
+  block->yields = {broadcast_to(e, change, to.data->shape).tensor()->data};
   return block;
 }
+
+// The type of the derivative of a plain number with respect to x.
+Tensor adjoint_of(const Tensor& x) { return {.data = x.data, .dimension = Dimension{} / x.dimension}; }
 
 Value with_derivative(const PrimitiveCall& call) {
   Elaborator& e = call.e;
@@ -254,12 +259,18 @@ Value with_derivative(const PrimitiveCall& call) {
   if (e.context.derivatives == 0) return y;
   ir::Values inputs;
   std::vector<ir::Block*> rules;
+  std::vector<ir::Block*> transposes;
   for (std::size_t k = 0; k < call.rest.size(); k += 2) {
     const Tensor& x = as_number(e, call.rest[k].value, "an argument with a declared derivative");
     if (x.kind != Kind::Real || x.data->is(Code::Constant)) continue;
     inputs.push_back(x.data);
-    rules.push_back(make_rule(e, call.rest[k + 1].value, x, y));
+    const Value& rule = call.rest[k + 1].value;
+    const bool is_pair = rule.record() != nullptr;
+    rules.push_back(make_rule(e, is_pair ? field_of(e, rule, "forward") : rule, x, y, y));
+    if (is_pair)
+      transposes.push_back(make_rule(e, field_of(e, rule, "reverse"), adjoint_of(y), adjoint_of(x), y));
   }
+  if (transposes.size() == rules.size()) rules.insert(rules.end(), transposes.begin(), transposes.end());
   y.data = e.ir.derivative(y.data, inputs, std::move(rules));
   return y;
 }

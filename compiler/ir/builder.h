@@ -76,6 +76,7 @@ class Builder {
   void output(int channel, const Values& values);
   // `value`, with the sum of the rules in place of its own derivative; with no rules, it is a constant.
   // Rule k is a Function block from (the tangent of inputs[k], the result) to a tangent of the result.
+  // Their transposes may follow, one for each, from (the adjoint of the result, the result).
   // Operands: value, inputs.
   Value* derivative(Value* value, const Values& inputs, std::vector<Block*> rules);
   // `value`. Differentiating it is the error of its site if any input has a tangent. Operands: value, inputs.

@@ -84,7 +84,8 @@ Values Rewriter::copy(const Op& op) {
     case Code::Derivative: {
       std::vector<Block*> rules;
       for (std::size_t k = 0; k < op.blocks.size(); ++k) {
-        rules.push_back(copy_block(*op.blocks[k], {operands[k + 1], operands[0]}));
+        Value* seeded = k + 1 < operands.size() ? operands[k + 1] : operands[0];
+        rules.push_back(copy_block(*op.blocks[k], {seeded, operands[0]}));
       }
       return {builder_.derivative(operands[0], from(1), std::move(rules))};
     }
