@@ -11,7 +11,8 @@ STAGES = {
     "broadcast": "v * v[1] / sqrt(1 + sum(v^2))",
     "moments": "(v - mean(v)) / (1 + sd(v)) + c * max(v) - prod(cos(v))",
     "softmax": "softmax(v) + c * logsumexp(v)",
-    "stencil": "[v[i] + c * (if i > 0 then v[i - 1] * v[i] else 0) - (if i + 1 < n then sin(v[i + 1]) else 0) for i in 0..n]",
+    "stencil": """[v[i] + c * (if i > 0 then v[i - 1] * v[i] else 0) -
+      (if i + 1 < n then sin(v[i + 1]) else 0) for i in 0..n]""",
     "slices": "append(v[2..] * v[0..n - 2], c * v[0..2])",
     "gather": "v[[mod(i * i, 3) for i in 0..n]] * cos(v) + v[-1]",
     "row_gather": "sum(outer(v, sin(v))[[mod(i * i, 3) for i in 0..n]], axis = 0) / n",
@@ -66,13 +67,23 @@ STAGES = {
     "solve": "{ m = outer(v, cos(v)) / n + 3 * eye(n); solve(m, v) + slogdet(m).logabsdet / n }",
     "special": "lgamma(2 + v^2) + erf(v) + sort(v)",
     "fourier": "v * fft(sin(v)).re / n + fft(v).im / n",
-    "triangular": "solve_triangular(outer(v, cos(v)) + 3 * eye(n), outer(sin(v), v[0..2]), lower = true)[:, 1]",
-    "columnwise": "{ m = sin(outer(v, v + c)); max(m, axis = 0) - min(m, axis = 1) + var(m, axis = 1) + var(m) }",
+    "triangular": """solve_triangular(outer(v, cos(v)) + 3 * eye(n), outer(sin(v), v[0..2]),
+      lower = true)[:, 1]""",
+    "columnwise": """{
+      m = sin(outer(v, v + c))
+      max(m, axis = 0) - min(m, axis = 1) + var(m, axis = 1) + var(m)
+    }""",
     "multivariate": "v + logpdf(MvNormal(c * v, outer(v, v) + exp(v[0]) * eye(n)), sin(v)) / n",
-    "by_element": "{ m = outer(cos(v), v); [tanh(sum([m[i, k] * v[k] for k in 0..n]) + m[i] @ v) for i in 0..n] }",
+    "by_element": """{
+      m = outer(cos(v), v)
+      [tanh(sum([m[i, k] * v[k] for k in 0..n]) + m[i] @ v) for i in 0..n]
+    }""",
     "logs": "log(c * exp(v) / (1 + v^2))[[mod(2 * i, n) for i in 0..n]] + log(exp(v)[1])",
     "draws": "seeded(7, draw(Normal(v, exp(v / 3)))) / 2",
-    "sweep": "{ each = sweep i in 0..n { part = [v[j] * v[i] for j in 0..mod(i, 3)] }; v + sum(sin(each.part)) }",
+    "sweep": """{
+      each = sweep i in 0..n { part = [v[j] * v[i] for j in 0..mod(i, 3)] }
+      v + sum(sin(each.part))
+    }""",
     "records": "{ r = {a: v * 1 mV, b: v[0] * 1 ms} * 2; r.a * r.b / (4 (mV * ms)) + v }",
 }
 
@@ -221,7 +232,8 @@ def test_filling_an_array_saves_no_copies_of_it(bnm):
 def test_a_loop_of_no_turns_adds_nothing(bnm):
     reports = bnm("""
         param n = 0
-        experiment results { report slope = grad(x => x[0] + sum([x[n + 100000000] * i for i in 0..n]))(ones(12)) }
+        fn f(x) = x[0] + sum([x[n + 100000000] * i for i in 0..n])
+        experiment results { report slope = grad(f)(ones(12)) }
     """).reports
     assert reports["slope"] == [1] + [0] * 11
 

@@ -144,6 +144,7 @@ Block row_major(const Product& product, int64_t lanes) {
 }
 
 void multiply_block(const Kernels& kernels, const Product& product, const Block& block) {
+  if (block.rows == 1 && block.columns <= kernels.tile_columns) return kernels.by_few_columns(block);
   if (block.columns > block.rows) {
     share_out(product, block.columns, kernels.tile_columns, [&](int64_t first, int64_t count) {
       multiply_in_cache(kernels, slice_columns(block, first, count));

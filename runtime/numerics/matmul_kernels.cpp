@@ -137,6 +137,36 @@ void multiply_by_columns(const Block& block) {
   }
 }
 
+// One short row has too few sums to hide their latency, so each is split into interleaved parts.
+template <int Vectors>
+[[gnu::flatten]] void multiply_by_few_columns(const Block& block) {
+  if constexpr (Vectors > 1) {
+    if (block.columns <= int64_t{Vectors - 1} * kWidth) return multiply_by_few_columns<Vectors - 1>(block);
+  } else if (block.columns < kWidth) {
+    return multiply_by_columns(block);
+  }
+  constexpr int kParts = (kSumsInFlight + Vectors - 1) / Vectors;
+  const auto offset = [&](int64_t vector) {
+    return vector == Vectors - 1 ? block.columns - kWidth : vector * kWidth;
+  };
+  Vector<kWidth> sums[kParts][Vectors];
+  unroll<kParts>([&]<int P>() { unroll<Vectors>([&]<int V>() { sums[P][V] = Vector<kWidth>{}; }); });
+  const auto add_row = [&]<int P>(int64_t k) {
+    const double* right = block.right + k * block.right_depth_step;
+    unroll<Vectors>([&]<int V>() {
+      sums[P][V] += block.left[k * block.left_depth_step] * load<kWidth>(right + offset(V));
+    });
+  };
+  int64_t k = 0;
+  for (; k + kParts <= block.depth; k += kParts)
+    unroll<kParts>([&]<int P>() { add_row.template operator()<P>(k + P); });
+  for (; k < block.depth; ++k) add_row.template operator()<0>(k);
+  unroll<Vectors>([&]<int V>() {
+    unroll<kParts - 1>([&]<int P>() { sums[0][V] += sums[P + 1][V]; });
+    store<kWidth>(block.out + offset(V), sums[0][V]);
+  });
+}
+
 template <int Width>
 void multiply_by_lanes(const Block& block, int64_t lanes) {
   if constexpr (Width > 2) {
@@ -208,6 +238,7 @@ template <int Rows>
 
 constinit const Kernels BNM_KERNELS{
     .by_columns = multiply_by_columns,
+    .by_few_columns = multiply_by_few_columns<kTileVectors>,
     .by_depth = [](const Block& block) { multiply_by_depth<kSumsInFlight / 2>(block, block.rows); },
     .by_lanes = multiply_by_lanes<kWidth>,
     .tile_rows = tile_rows(kTileVectors),

@@ -25,6 +25,8 @@ struct Block {
 struct Kernels {
   // Vectors run along the columns.
   void (*by_columns)(const Block&);
+  // The same for one row of at most `tile_columns`, in another order. It ignores `resume`.
+  void (*by_few_columns)(const Block&);
   // Vectors run along the depth. Needs one column and depth steps of 1, and ignores `resume`.
   void (*by_depth)(const Block&);
   // Vectors run along the lanes: each element of the three arrays is `lanes` adjacent doubles.
