@@ -4,6 +4,7 @@
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
+#include "compiler/elaborate/lists.h"
 #include "compiler/elaborate/operators.h"
 
 namespace bnm::elaborate {
@@ -34,7 +35,7 @@ Value nest(Elaborator& e, std::span<const ast::Binder> binders, const Scope& sco
   const Element row = [&e, binders, scope, element, sequence](ir::Value* position) {
     return nest(e, binders.subspan(1), scope.with(binders[0].name, sequence.at(position)), element);
   };
-  return sequence.is_names ? collect_unrolled(e, sequence.count, row) : collect(e, sequence.count, row);
+  return sequence.is_unrolled ? collect_unrolled(e, sequence.count, row) : collect(e, sequence.count, row);
 }
 
 class Recurrence {
@@ -112,7 +113,7 @@ Sequence evaluate_sequence(Elaborator& e, const ast::Binder& binder, const Scope
   const Value values = evaluate(e, *binder.values, scope);
   return {length_of(e, values, fmt::format("what `{}` runs through", binder.name)),
           [&e, values](ir::Value* k) { return element_at(e, values, k); },
-          kind_of(values) == "string" && values.tensor()->data->is(Code::Pack)};
+          is_written_out(values) || (kind_of(values) == "string" && values.tensor()->data->is(Code::Pack))};
 }
 
 Value evaluate_comprehension(Elaborator& e, const ast::Comprehension& comprehension, const Scope& scope) {

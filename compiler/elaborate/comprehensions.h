@@ -9,7 +9,8 @@ namespace bnm::elaborate {
 struct Sequence {
   ir::Value* count;
   Element at;
-  bool is_names = false;  // Constant strings, which are always unrolled so that each stays a constant.
+  // Constant strings and lists that were written out, so that each element is known at compile time.
+  bool is_unrolled = false;
 };
 Sequence evaluate_sequence(Elaborator& e, const ast::Binder& binder, const Scope& scope);
 

@@ -11,10 +11,15 @@ namespace {
 // A field or a member of a list is that of each element.
 class List : public Object {
  public:
-  List(Elaborator& e, ir::Value* count, Element element, Value example)
-      : Object(e), count_(count), element_(std::move(element)), example_(std::move(example)) {}
+  List(Elaborator& e, ir::Value* count, Element element, Value example, bool is_written_out)
+      : Object(e),
+        count_(count),
+        element_(std::move(element)),
+        example_(std::move(example)),
+        is_written_out_(is_written_out) {}
 
   [[nodiscard]] const Value& example() const { return example_; }
+  [[nodiscard]] bool is_written_out() const { return is_written_out_; }
   [[nodiscard]] std::string kind() const override { return "list"; }
   [[nodiscard]] ir::Values shape() const override { return {count_}; }
   Value at(Elaborator& /*e*/, ir::Value* position) const override { return element_(position); }
@@ -46,6 +51,7 @@ class List : public Object {
   ir::Value* count_;
   Element element_;
   Value example_;
+  bool is_written_out_;
 };
 
 Value on_either(Elaborator& e, ir::Value* condition, const Element& arm,
@@ -126,19 +132,24 @@ Value choose_between(Elaborator& e, const std::shared_ptr<const std::vector<Valu
 }  // namespace
 
 Value make_list(Elaborator& e, ir::Value* count, Element element, const Value& example) {
-  return std::make_shared<List>(e, count, std::move(element), example);
+  return std::make_shared<List>(e, count, std::move(element), example, false);
 }
 
 Value make_list(Elaborator& e, std::vector<Value> elements) {
   const auto all = std::make_shared<const std::vector<Value>>(std::move(elements));
-  return make_list(
+  return std::make_shared<List>(
       e, e.ir.integer(std::ssize(*all)), [&e, all](ir::Value* k) { return choose_among(e, all, k); },
-      all->front());
+      all->front(), true);
 }
 
 const Value* list_example(const Value& value) {
   const auto* list = dynamic_cast<const List*>(value.object());
   return list != nullptr ? &list->example() : nullptr;
+}
+
+bool is_written_out(const Value& value) {
+  const auto* list = dynamic_cast<const List*>(value.object());
+  return list != nullptr && list->is_written_out();
 }
 
 Value choose_among(Elaborator& e, const std::shared_ptr<const std::vector<Value>>& elements,
@@ -148,6 +159,11 @@ Value choose_among(Elaborator& e, const std::shared_ptr<const std::vector<Value>
 
 Value defer_choice(Elaborator& e, ir::Value* condition, const Element& arm, const Value& first_example,
                    const Value& second_example) {
+  // Samplers differ in their states, so a short loop over them is unrolled instead.
+  if (kind_of(first_example) == "sampler" || kind_of(second_example) == "sampler") {
+    e.fail(kNotConstant, "a sampler cannot be chosen while the program runs",
+           "call `infer` in each branch, or choose by a `bool` or `string` param");
+  }
   const Record* first = first_example.record();
   const Record* second = second_example.record();
   if (first == nullptr || second == nullptr) {

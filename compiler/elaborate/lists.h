@@ -12,6 +12,9 @@ Value make_list(Elaborator& e, std::vector<Value> elements);
 // What the elements of a list are like; null for anything else.
 const Value* list_example(const Value& value);
 
+// Whether this is a list made from its elements one by one, which may then differ in any way.
+bool is_written_out(const Value& value);
+
 // elements[position], by branching.
 Value choose_among(Elaborator& e, const std::shared_ptr<const std::vector<Value>>& elements,
                    ir::Value* position);

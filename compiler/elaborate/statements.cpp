@@ -284,7 +284,7 @@ class Runner {
                                 : run(body, inner, false);
     };
     try {
-      if (!sequence.is_names && ir::constant_int(loop.count) != 0) return run_loop(loop, scope);
+      if (!sequence.is_unrolled && ir::constant_int(loop.count) != 0) return run_loop(loop, scope);
     } catch (const CompileError& error) {
       if (!may_unroll(error, loop.count)) throw;
     }
