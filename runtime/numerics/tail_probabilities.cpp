@@ -1,12 +1,14 @@
 // The regularised incomplete gamma and beta functions, as logarithms, and their inverses.
 // Boost gives the functions themselves. Far out, where they underflow, a tail is a power term, taken in logs,
 // over a continued fraction that converges in a few steps so far from the mean.
+#include <algorithm>
 #include <bit>
 #include <boost/math/distributions/students_t.hpp>
 #include <boost/math/special_functions/beta.hpp>
 #include <boost/math/special_functions/gamma.hpp>
 #include <boost/math/special_functions/log1p.hpp>
 #include <boost/math/tools/fraction.hpp>
+#include <numbers>
 #include <numeric>
 
 #include "runtime/numerics/scalar_extern.h"
@@ -60,27 +62,42 @@ double log_probability(double probability, const Complement& complement) {
   return probability < 0.9 ? std::log(probability) : std::log1p(0.0 - complement());
 }
 
+// Q(a, x) if `upper`, and otherwise P(a, x). Near the mean of a huge shape Boost's series stops short. There
+// Temme's expansion about the normal tail is right to rounding error after one term.
+double gamma_tail(double a, double x, bool upper) {
+  constexpr double kHugeShape = 1e8;
+  if (a < kHugeShape) {
+    return upper ? boost::math::gamma_q(a, x, MathPolicy()) : boost::math::gamma_p(a, x, MathPolicy());
+  }
+  const double fall = log_fall_from_peak(a, std::log(x), x - a);
+  const double z = std::copysign(std::sqrt(-2 * fall), x - a);
+  const double eta = std::clamp(z / std::sqrt(a), -1.0, 1.0);
+  const double skew =
+      (-1.0 / 3 + eta * (1.0 / 12 - eta * 2 / 135)) * std::exp(fall - kLogTwoPi / 2) / std::sqrt(a);
+  return std::erfc((upper ? z : -z) / std::numbers::sqrt2) / 2 + (upper ? skew : -skew);
+}
+
 double log_gamma_p(double a, double x) {
   if (!is_shape(a) || x < 0) return kNan;
   if (x == 0 || x == kInfinity) return x == 0 ? -kInfinity : 0;
-  const double p = boost::math::gamma_p(a, x, MathPolicy());
+  const double p = gamma_tail(a, x, false);
   if (p < kFarTail && x < a) {
     return log_gamma_power(a, x) -
            log_continued_fraction(a - x, [&](double m) { return std::pair(m * x, a - x + m); });
   }
-  return log_probability(p, [&] { return boost::math::gamma_q(a, x, MathPolicy()); });
+  return log_probability(p, [&] { return gamma_tail(a, x, true); });
 }
 
 double log_gamma_q(double a, double x) {
   if (!is_shape(a) || x < 0) return kNan;
   if (x == 0 || x == kInfinity) return x == 0 ? 0 : -kInfinity;
-  const double q = boost::math::gamma_q(a, x, MathPolicy());
+  const double q = gamma_tail(a, x, true);
   if (q < kFarTail && x > a + 1) {  // Legendre's fraction.
     return log_gamma_power(a, x) - log_continued_fraction(x - a + 1, [&](double m) {
              return std::pair(m * (a - m), x - a + 1 + 2 * m);
            });
   }
-  return log_probability(q, [&] { return boost::math::gamma_p(a, x, MathPolicy()); });
+  return log_probability(q, [&] { return gamma_tail(a, x, false); });
 }
 
 // Needs x below the mean: the shortfall a - (a + b) x is positive.
