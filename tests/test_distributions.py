@@ -19,7 +19,12 @@ def mixture(weights, parts):
 
         def _stats(self):
             mean = sum(w * part.mean() for w, part in zip(weights, parts, strict=True))
-            return mean, sum(w * part.moment(2) for w, part in zip(weights, parts, strict=True)) - mean**2, None, None
+            return (
+                mean,
+                sum(w * part.moment(2) for w, part in zip(weights, parts, strict=True)) - mean**2,
+                None,
+                None,
+            )
 
         def _sf(self, x):
             return sum(w * part.sf(x) for w, part in zip(weights, parts, strict=True))
@@ -51,7 +56,9 @@ SCALAR = {
     "VonMises(0, 0.01)": stats.vonmises_line(0.01),
     "Truncated(Normal(0, 1), -1, 2)": stats.truncnorm(-1, 2),
     "Truncated(Normal(0, 1), 12, inf)": stats.truncnorm(12, np.inf),
-    "Mixture([0.3, 0.7], [Normal(-2, 1), Laplace(1, 0.5)])": mixture([0.3, 0.7], [stats.norm(-2), stats.laplace(1, 0.5)]),
+    "Mixture([0.3, 0.7], [Normal(-2, 1), Laplace(1, 0.5)])": mixture(
+        [0.3, 0.7], [stats.norm(-2), stats.laplace(1, 0.5)]
+    ),
     "Mixture([0.3, 0.7], Normal([-2, 1], 1))": mixture([0.3, 0.7], [stats.norm(-2), stats.norm(1)]),
     "Bernoulli(0.3)": stats.bernoulli(0.3),
     "Binomial(20, 0.8)": stats.binom(20, 0.8),
@@ -91,7 +98,9 @@ def test_scalar_distribution(bnm, written):
           report draws = sample(D, {DRAWS})
         }}""").reports
     with np.errstate(divide="ignore"):
-        np.testing.assert_allclose(numbers(got["density"]), (peer.logpmf if is_discrete else peer.logpdf)(points), 1e-8, 1e-9)
+        np.testing.assert_allclose(
+            numbers(got["density"]), (peer.logpmf if is_discrete else peer.logpdf)(points), 1e-8, 1e-9
+        )
         np.testing.assert_allclose(np.exp(numbers(got["lower"])), peer.cdf(points), 1e-6)
         np.testing.assert_allclose(np.exp(numbers(got["upper"])), peer.sf(points), 1e-6, 1e-15)
     np.testing.assert_allclose(got["quantiles"], peer.ppf(LEVELS[1:-1]), 1e-7, 1e-12)
@@ -112,7 +121,9 @@ def test_scalar_distribution(bnm, written):
 
 def test_far_tails(bnm):
     mpmath.mp.dps = 60
-    von_mises = mpmath.quad(lambda t: mpmath.exp(1000 * (mpmath.cos(t) - mpmath.cos(2))), [2, 2.002, 2.02, 2.2, mpmath.pi])
+    von_mises = mpmath.quad(
+        lambda t: mpmath.exp(1000 * (mpmath.cos(t) - mpmath.cos(2))), [2, 2.002, 2.02, 2.2, mpmath.pi]
+    )
     cases = {
         "logcdf(Normal(0, 1), -40)": mpmath.log(mpmath.ncdf(-40)),
         "logcdf(Normal(0, 1), 9)": mpmath.log(mpmath.ncdf(9)),
@@ -124,8 +135,10 @@ def test_far_tails(bnm):
         "logcdf(StudentT(2, 0, 1), -1e100)": -mpmath.log(2e200),
         "logcdf(Laplace(0, 1), -2000)": -2000 - mpmath.log(2),
         "logcdf(Exponential(1), 50)": -mpmath.exp(-50),
-        "logcdf(VonMises(0, 1000), -2)": mpmath.log(von_mises / (2 * mpmath.pi * mpmath.besseli(0, 1000))) + 1000 * mpmath.cos(2),
-        "logpdf(VonMises(0, 1e6), 0.001)": 1e6 * mpmath.cos("0.001") - mpmath.log(2 * mpmath.pi * mpmath.besseli(0, 1e6)),
+        "logcdf(VonMises(0, 1000), -2)": mpmath.log(von_mises / (2 * mpmath.pi * mpmath.besseli(0, 1000)))
+        + 1000 * mpmath.cos(2),
+        "logpdf(VonMises(0, 1e6), 0.001)": 1e6 * mpmath.cos("0.001")
+        - mpmath.log(2 * mpmath.pi * mpmath.besseli(0, 1e6)),
     }
     got = bnm(f"experiment e {{ report y = [{', '.join(cases)}] }}").reports["y"]
     np.testing.assert_allclose(got, [float(value) for value in cases.values()], 1e-9)
@@ -150,13 +163,17 @@ def test_joint_distribution(bnm, written):
           report stated = {{mean: mean(D), cov: cov(D)}}
           report drawn = {{mean: mean(draws, axis = 0), cov: cov(draws)}}
         }}""").reports
-    np.testing.assert_allclose(got["density"], (peer.logpmf if hasattr(peer, "logpmf") else peer.logpdf)(point), 1e-10)
+    np.testing.assert_allclose(
+        got["density"], (peer.logpmf if hasattr(peer, "logpmf") else peer.logpdf)(point), 1e-10
+    )
     mean, cov = (value() if callable(value) else value for value in (peer.mean, peer.cov))
     np.testing.assert_allclose(got["stated"]["mean"], mean, 1e-12)
     np.testing.assert_allclose(got["stated"]["cov"], cov, 1e-12)
     spread = np.sqrt(np.diag(cov))
     np.testing.assert_array_less(np.abs(got["drawn"]["mean"] - mean), 0.011 * spread)
-    np.testing.assert_array_less(np.abs(np.subtract(got["drawn"]["cov"], cov)), 0.03 * np.outer(spread, spread))
+    np.testing.assert_array_less(
+        np.abs(np.subtract(got["drawn"]["cov"], cov)), 0.03 * np.outer(spread, spread)
+    )
 
 
 def report_each(bnm, expressions, preamble=""):
@@ -217,7 +234,10 @@ def test_special_function_and_two_derivatives(bnm, written):
 EXTREME = {
     "Poisson(t[0])": (stats.poisson, [[0.001], [11.5], [59.9], [60], [1e7], [1e15]]),
     "Binomial(t[0], t[1])": (stats.binom, [[1, 0.5], [79, 0.5], [80, 0.5], [1e9, 3.9e-8], [1e9, 1 - 5e-8]]),
-    "NegativeBinomial(t[0], t[1])": (lambda m, r: stats.nbinom(r, r / (r + m)), [[3, 0.01], [1e4, 2], [5, 1e9]]),
+    "NegativeBinomial(t[0], t[1])": (
+        lambda m, r: stats.nbinom(r, r / (r + m)),
+        [[3, 0.01], [1e4, 2], [5, 1e9]],
+    ),
     "Gamma(t[0], 1)": (stats.gamma, [[0.02], [0.999], [1], [1e15]]),
     "Beta(t[0], t[1])": (stats.beta, [[0.02, 3], [1, 1], [1e9, 1e10], [0.5, 1e12]]),
     "StudentT(t[0], 0, 1)": (stats.t, [[0.1], [2], [1e9]]),
@@ -233,7 +253,9 @@ def test_draws_at_extreme_arguments(bnm, written):
     for row in rows:
         peer = family(*row)
         levels = np.linspace(0.0005, 0.9995, 40)
-        edges.append(stats.norm(peer.mean(), peer.std()).ppf(levels).round() if row[0] == 1e15 else peer.ppf(levels))
+        edges.append(
+            stats.norm(peer.mean(), peer.std()).ppf(levels).round() if row[0] == 1e15 else peer.ppf(levels)
+        )
     many = 300_000
     (below,) = report_each(
         bnm,
@@ -269,10 +291,13 @@ def test_densities_keep_their_digits_at_huge_arguments(bnm):
             "logpdf(Beta(2, 1e12), 1e-12)": beta(2, 1e12, 1e-12),
             "logpdf(Dirichlet([1e10, 3e10]), [0.25, 0.75])": beta(1e10, 3e10, 0.25),
             f"logpdf(Binomial({n}, 0.25), {k})": beta(k + 1, n - k + 1, 0.25) - log(n + 1),
-            f"logpdf(Multinomial({n}, [0.25, 0.75]), [{k}, {n - k}])": beta(k + 1, n - k + 1, 0.25) - log(n + 1),
+            f"logpdf(Multinomial({n}, [0.25, 0.75]), [{k}, {n - k}])": beta(k + 1, n - k + 1, 0.25)
+            - log(n + 1),
             "logpdf(NegativeBinomial(3, 1e14), 5)": poisson(5, 3),
             "logpdf(StudentT(1e14, 0, 1), 2)": log(mpmath.npdf(2)),
             "logcdf(StudentT(1e14, 0, 1), -9)": log(mpmath.ncdf(-9)),
+            # Ramanujan: P(X <= n) = 1/2 + 2/3 P(X = n), to a part in n.
+            "logcdf(Poisson(1e12), 1e12)": log(0.5 + 2 * mpmath.exp(poisson(1e12, 1e12)) / 3),
             "logccdf(Poisson(1e-30), 2)": poisson(3, 1e-30),
             "logccdf(Binomial(1000, 1e-20), 0)": log(1e-17),
             "logccdf(Truncated(Normal(0, 1), 40, inf), 41)": log(mpmath.ncdf(-41) / mpmath.ncdf(-40)),
@@ -312,7 +337,11 @@ def test_derivatives_match_differences(bnm, written):
     slopes, differences, *of_draws = report_each(
         bnm,
         ["transpose(jacobian(f)(at))", "difference(f)"]
-        + ([] if is_discrete else ["mean(each.slope, axis = 0)", "sd(each.slope, axis = 0)", "difference(average)"]),
+        + (
+            []
+            if is_discrete
+            else ["mean(each.slope, axis = 0)", "sd(each.slope, axis = 0)", "difference(average)"]
+        ),
         f"""at = {literal(arguments)}
             fn D(t) = {written}
             fn f(t) = [logpdf(D(t), {x}), logcdf(D(t), {x}), logccdf(D(t), {x}), {last}]
@@ -365,16 +394,25 @@ INFORMATION = {
 
 def test_divergences_give_the_fisher_information(bnm):
     codes = "".join(
-        f"population Code{k}() {{ stimulus s in interval(0, 2); response ~ {D} }}\n" for k, D in enumerate(INFORMATION)
+        f"population Code{k}() {{ stimulus s in interval(0, 2); response ~ {D} }}\n"
+        for k, D in enumerate(INFORMATION)
     )
     got = report_each(bnm, [f"fisher(Code{k}(), 1)" for k in range(len(INFORMATION))], codes)
     assert dict(zip(INFORMATION, map(float, got), strict=True)) == pytest.approx(INFORMATION, rel=1e-7)
 
 
+def test_divergence_from_another_family_is_refused(bnm):
+    outcome = bnm("experiment e { report y = kl(Cauchy(0, 1), Laplace(0, 1)) }")
+    assert outcome.status == 2
+    assert "needs another Cauchy" in outcome.stderr
+
+
 def test_exponential_family_members_give_differences_of_log_density(bnm):
     cases = {"Poisson": 3, "Bernoulli": 1, "Exponential": 0.7, "HalfNormal": 0.7}
     rest = "fn rest(D, x) = logpdf(D, x) - natural(D) * statistic(D, x) + log_partition(D)"
-    for base in report_each(bnm, [f"[rest({D}(a), {x}) for a in [0.2, 0.9, 1]]" for D, x in cases.items()], rest):
+    for base in report_each(
+        bnm, [f"[rest({D}(a), {x}) for a in [0.2, 0.9, 1]]" for D, x in cases.items()], rest
+    ):
         np.testing.assert_allclose(base, base[0], atol=1e-12)
 
 
@@ -416,7 +454,8 @@ EXPECTATIONS = {
     "variance(Kinked(3 s)) / (1 ms)^2": 2,
     "mean(Hurdle())": 502.5,
     "expectation(Cardioid(), x => cos(2 * x))": 0.5,
-    "mean(Truncated(Poisson(3), 200, inf))": 200 + np.average(np.arange(9), weights=np.cumprod([1, *3 / np.arange(201, 209)])),
+    "mean(Truncated(Poisson(3), 200, inf))": 200
+    + np.average(np.arange(9), weights=np.cumprod([1, *3 / np.arange(201, 209)])),
 }
 
 
