@@ -47,10 +47,23 @@ def under(measure: str, unit: str, ours: float, theirs: float | None, goal: floa
 
 
 def judge_answer(answer: Answer, runs: Measurements) -> Row:
-    values = runs.one_thread[0].values.get(answer.report), runs.peer[0].values.get(answer.peer_field)
+    peer_value = runs.peer[0].values.get(answer.peer_field)
+    if peer_value is not None and answer.peer_index is not None:
+        peer_value = peer_value[answer.peer_index]
+    values = runs.one_thread[0].values.get(answer.report), peer_value
     ours, theirs = ("missing" if value is None else f"{value:.6g}" for value in values)
     met = all(value is not None and abs(value - answer.expected) <= answer.tolerance for value in values)
     return Row(f"answer: {answer.report}", ours, theirs, f"{answer.expected:g} +- {answer.tolerance:g}", met)
+
+
+def judge_speed(workload: Workload, runs: Measurements) -> Iterator[Row]:
+    ours, theirs = (
+        (side[0].values[workload.work] if workload.work else 1) / run_s(side)
+        for side in (runs.one_thread, runs.peer)
+    )
+    if workload.work:
+        yield Row(f"{workload.work} per second", f"{ours:.0f}", f"{theirs:.0f}")
+    yield at_least("speed over the peer", ours / theirs, workload.speedup_over_peer)
 
 
 def judge_threads(workload: Workload, runs: Measurements) -> Iterator[Row]:
@@ -78,9 +91,7 @@ def judge(workload: Workload, runs: Measurements) -> Iterator[Row]:
     for answer in workload.answers:
         yield judge_answer(answer, runs)
     yield under("run on one thread", "s", run_s(runs.one_thread), run_s(runs.peer), None)
-    yield at_least(
-        "speed over the peer", run_s(runs.peer) / run_s(runs.one_thread), workload.speedup_over_peer
-    )
+    yield from judge_speed(workload, runs)
     yield from judge_threads(workload, runs)
     yield under("compile, no cache", "s", compile_s(runs.cold), compile_s(runs.peer), workload.cold_compile_s)
     yield under("compile, cached", "s", compile_s(runs.one_thread), None, workload.cached_compile_s)

@@ -24,9 +24,10 @@ class Measurements:
 def measure(workload: Workload, bnmc: Path, rounds: int) -> Measurements:
     """The two sides take turns, so that a change in the machine's speed or load reaches both."""
     python = install_peer(workload.peer)
+    source = BENCH / "programs" / f"{workload.program or workload.name}.bnm"
     runs = Measurements()
     with tempfile.TemporaryDirectory(prefix="bnm-bench-") as cache:
-        program = Program(bnmc, BENCH / "programs" / f"{workload.name}.bnm", cache)
+        program = Program(bnmc, source, cache, workload.settings)
         tenfold = ("--set", workload.tenfold_setting) if workload.tenfold_setting else ()
         program.run()  # Fills the cache.
         if tenfold:

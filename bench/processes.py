@@ -61,8 +61,10 @@ class Program:
     bnmc: Path
     source: Path
     cache: str
+    settings: Sequence[str] = ()
 
     def run(self, *options: str, threads: int = 1) -> Run:
+        options += tuple(f"--set={setting}" for setting in self.settings)
         # Status 1 is a failed `expect`. The reports are still there, and the table will show which is wrong.
         result, memory = run_for_json(
             [self.bnmc, "run", self.source, "--json", *options],
@@ -92,6 +94,8 @@ def run_peer(peer: Peer, python: Path, repeats: int) -> Run:
     script = BENCH / "peers" / peer.script
     path = f"{python.parent}{os.pathsep}{os.environ.get('PATH', '')}"
     result, memory = run_for_json(
-        [python, "-B", script, "--peer", peer.name, "--repeats", str(repeats)], 1, {"PATH": path}
+        [python, "-B", script, "--peer", peer.name, "--repeats", str(repeats), *peer.options],
+        1,
+        {"PATH": path},
     )
     return Run(result["build_s"], result["run_s"], memory, result)

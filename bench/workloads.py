@@ -1,5 +1,6 @@
 """What is benchmarked, and against which goals. A new workload is one more entry in WORKLOADS."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 
@@ -10,6 +11,7 @@ class Peer:
     script: str
     name: str
     environment: str
+    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Answer:
     peer_field: str
     expected: float
     tolerance: float
+    peer_index: int | None = None  # If the peer's field is a list.
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,39 @@ class Workload:
     cached_compile_s: float = 0.1
     peak_memory_mb: float | None = None
     tenfold_setting: str | None = None  # For --set: ten times the work, which may take no more memory.
+    program: str | None = None  # In place of NAME, for a program that several workloads share.
+    settings: tuple[str, ...] = ()  # For --set.
+    work: str | None = None  # A number that both sides report. Speed is then this much for each second.
+
+
+def nuts_workloads() -> Iterator[Workload]:
+    """Each posterior beside the faster of CmdStan and NumPyro, and beside nutpie."""
+    # The first two posterior means, with tolerances of about five Monte Carlo errors.
+    means = {
+        "schools": (("mu", 4.4, 0.3), ("tau", 3.6, 0.3)),
+        "gsm": (("z", 1.04, 0.03), ("y_0", 1.37, 0.045)),
+        "glm": (("alpha", 0.4914, 0.001), ("beta_1", 0.1624, 0.001)),
+    }
+    for name, model, settings, fastest in (
+        ("schools", "schools", (), ("cmdstan", "stan", 5)),
+        ("gsm", "gsm", (), ("cmdstan", "stan", 5)),
+        ("glm", "glm", (), ("numpyro", "numpyro", 3)),
+        ("glm_by_element", "glm", ("by_element=true",), ("numpyro", "numpyro", 3)),
+    ):
+        for peer, environment, speedup in (fastest, ("nutpie", "nutpie", 2)):
+            yield Workload(
+                name=f"{name}_{peer}",
+                peer=Peer("nuts.py", peer, environment, ("--model", model)),
+                answers=tuple(
+                    Answer(report, "first_means", expected, tolerance, peer_index=k)
+                    for k, (report, expected, tolerance) in enumerate(means[model])
+                ),
+                speedup_over_peer=speedup,
+                cold_compile_s=1,
+                program=model,
+                settings=settings,
+                work="min_bulk_ess",
+            )
 
 
 WORKLOADS = (
@@ -50,6 +86,7 @@ WORKLOADS = (
         peak_memory_mb=200,
         tenfold_setting="n_trials=2000000",
     ),
+    *nuts_workloads(),
     Workload(
         name="particle_filter",
         peer=Peer(script="particle_filter.py", name="numba", environment="jax"),
