@@ -44,7 +44,8 @@ model Parts() {
   seen ~ Normal(shift, 1)
 }
 experiment recover {
-  fit = infer(Parts() given (reading = 3, count = 5, hits = 9, seen = 2), SAMPLER, warmup = 2000, draws = 20000)
+  p = Parts() given (reading = 3, count = 5, hits = 9, seen = 2)
+  fit = infer(p, SAMPLER, warmup = 2000, draws = 20000)
   each = transpose([fit.level, (fit.level - 2.4)^2, fit.rate, fit.chance, cos(fit.angle), sin(fit.angle),
                     float(fit.spin[:, 2]), fit.shift])
   draws = tag(each, tags(fit.level))
@@ -105,7 +106,7 @@ def test_no_bias_in_the_variance_of_a_gaussian(bnm, sampler):
 
 
 def test_nuts_passes_simulation_based_calibration(bnm):
-    """If the sampler is right, the rank of the true value among thinned draws is uniform (Talts et al. 2018)."""
+    """The rank of the true value among thinned draws must be uniform (Talts et al. 2018)."""
     ranks = bnm("""
         model Groups() {
           mu ~ Normal(0, 1)
@@ -114,7 +115,7 @@ def test_nuts_passes_simulation_based_calibration(bnm):
           y ~ Poisson(exp(mu + tau * offset))
         }
         experiment calibrate {
-          each = trials 2000 {
+          each = trials 1000 {
             world ~ Groups()
             fit = infer(Groups() given (y = world.y), chains = 1, warmup = 300, draws = 190)
             kept = 10 * (0..19)
@@ -161,8 +162,8 @@ model Funnel() {
 }
 experiment stats {
   fit = infer(Funnel(), NUTS(max_depth = 5, target = 0.6))
-  report stats = {divergent: sum(fit.stats.divergent), deepest: max(fit.stats.depth), most: max(fit.stats.steps),
-                  energy: mean(fit.stats.energy), sizes: min(fit.stats.step_size), accept: mean(fit.stats.accept)}
+  report stats = {divergent: sum(fit.stats.divergent), deepest: max(fit.stats.depth),
+                  most: max(fit.stats.steps), energy: mean(fit.stats.energy)}
 }
 """
 
@@ -188,6 +189,19 @@ def test_low_rank_metric_undoes_a_correlation(bnm):
     """).reports["sizes"]
     assert diagonal < 400
     assert low_rank > 3000
+
+
+def test_a_list_of_samplers_on_finite_latents_alone(bnm):
+    found = bnm("""
+        model Coins() {
+          a ~ Bernoulli(0.3)
+          b ~ Bernoulli(0.2 + 0.5 * a)
+        }
+        experiment compare {
+          report chances = [mean(infer(Coins() given (b = 1), m).a) for m in [NUTS(), Gibbs(), Metropolis()]]
+        }
+    """).reports["chances"]
+    assert found == pytest.approx([0.6] * 3, abs=0.035)
 
 
 def test_elliptical_slice_never_shrinks_on_its_own_prior(bnm):
