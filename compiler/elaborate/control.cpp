@@ -195,9 +195,13 @@ Value iterate(Elaborator& e, Iteration iteration) {
          "give the first value a type");
 }
 
+bool is_short(const ir::Value* count) {
+  const std::int64_t turns = ir::constant_int(count).value_or(0);
+  return turns > 0 && turns <= limits::kUnrolled;
+}
+
 bool may_unroll(const CompileError& error, const ir::Value* count) {
-  const std::optional<std::int64_t> turns = ir::constant_int(count);
-  return error.diagnostic.code == kNotConstant && turns && *turns > 0 && *turns <= limits::kUnrolled;
+  return error.diagnostic.code == kNotConstant && is_short(count);
 }
 
 Value collect(Elaborator& e, ir::Value* count, const Element& element) {

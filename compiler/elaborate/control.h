@@ -40,6 +40,8 @@ Value collect_unrolled(Elaborator& e, ir::Value* count, const Element& element);
 // The leaves of `row`, which `element` gave in `body`, with sizes that are defined outside the loop.
 ir::Values rectangular_rows(Elaborator& e, ir::Block* body, const Value& row, const Element& element);
 
+// Whether a loop with this count can be unrolled.
+bool is_short(const ir::Value* count);
 // Whether a loop that has failed with `error` may succeed with a constant index.
 bool may_unroll(const CompileError& error, const ir::Value* count);
 

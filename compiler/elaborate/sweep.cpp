@@ -1,7 +1,6 @@
 #include "compiler/elaborate/sweep.h"
 
 #include <algorithm>
-#include <unordered_set>
 
 #include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/calls.h"
@@ -10,17 +9,10 @@
 #include "compiler/elaborate/globals.h"
 #include "compiler/elaborate/lists.h"
 #include "compiler/elaborate/statements.h"
+#include "compiler/ir/dependence.h"
 
 namespace bnm::elaborate {
 namespace {
-
-bool depends_on_turn(const ir::Value* value, const ir::Block* body, std::unordered_set<const ir::Op*>& seen) {
-  if (value->block != body) return false;
-  if (value->op == nullptr) return true;
-  return seen.insert(value->op).second &&
-         std::ranges::any_of(ir::free_values(*value->op),
-                             [&](const ir::Value* used) { return depends_on_turn(used, body, seen); });
-}
 
 // Sorts the names of one turn by how they leave the loop, and puts them together again outside it.
 class Harvest {
@@ -41,9 +33,8 @@ class Harvest {
   using Path = std::vector<std::string>;
 
   [[nodiscard]] bool varies(std::span<ir::Value* const> sizes) const {
-    std::unordered_set<const ir::Op*> seen;
-    return std::ranges::any_of(sizes,
-                               [&](const ir::Value* size) { return depends_on_turn(size, body_, seen); });
+    return std::ranges::any_of(
+        sizes, [&](const ir::Value* size) { return ir::flows_into(body_->parameters[0], size); });
   }
 
   [[nodiscard]] bool stacks(const Value& value) const {
@@ -132,6 +123,14 @@ class Harvest {
   std::span<ir::Value* const> joined_;
 };
 
+// A binder's column is shown in the unit that its values were written in.
+Value as_written(const Value& value) {
+  if (value.tensor() == nullptr) return value;
+  Tensor shown = *value.tensor();
+  shown.unit_is_declared = shown.unit != nullptr;
+  return shown;
+}
+
 Value sweep_in_loop(Elaborator& e, ir::Value* count, const Element& turn) {
   ir::Block* body = e.ir.open_body(count, {});
   return Harvest(e, body, turn).run(in_turn(e, body, [&] { return turn(body->parameters[0]); }));
@@ -139,10 +138,21 @@ Value sweep_in_loop(Elaborator& e, ir::Value* count, const Element& turn) {
 
 // For a body that needs its binders as constants. A loop then gathers the finished turns.
 Value sweep_unrolled(Elaborator& e, ir::Value* count, const Element& turn) {
-  const auto turns = std::make_shared<std::vector<Value>>();
+  std::vector<Value> turns;
   const Element keyed = keyed_by_position(e, turn);
-  for (std::int64_t k = 0; k < count->op->bits; ++k) turns->push_back(keyed(e.ir.integer(k)));
-  return sweep_in_loop(e, count, [&e, turns](ir::Value* k) { return choose_among(e, turns, k); });
+  for (std::int64_t k = 0; k < count->op->bits; ++k) turns.push_back(keyed(e.ir.integer(k)));
+  Record whole;
+  for (const std::string& name : names_of(turns[0])) {
+    const auto column = std::make_shared<std::vector<Value>>();
+    for (const Value& each : turns) column->push_back(field_of(e, each, name));
+    try {
+      whole.set(name,
+                sweep_in_loop(e, count, [&e, column](ir::Value* k) { return choose_among(e, column, k); }));
+    } catch (const CompileError&) {
+      whole.set(name, make_list(e, *column));  // They differ in type, as the fits of two methods do.
+    }
+  }
+  return whole;
 }
 
 // Gives each stacked field one axis for each binder.
@@ -171,7 +181,8 @@ Value evaluate_sweep(Elaborator& e, const ast::Sweep& sweep, const Scope& scope)
     Scope inner = outer;
     for (std::size_t k = 0; k < sequences.size(); ++k) {
       const ast::Binder& binder = sweep.binders[k];
-      inner = inner.with(binder.name, rebind_param(e, binder, outer, sequences[k].at(positions[k])));
+      inner =
+          inner.with(binder.name, as_written(rebind_param(e, binder, outer, sequences[k].at(positions[k]))));
     }
     return run_statements(e, sweep.body, inner).since(outer);
   };
@@ -180,7 +191,8 @@ Value evaluate_sweep(Elaborator& e, const ast::Sweep& sweep, const Scope& scope)
   try {
     flat = sweep_in_loop(e, count, turn);
   } catch (const CompileError& error) {
-    if (!may_unroll(error, count)) throw;
+    const bool has_list = std::ranges::any_of(sequences, &Sequence::is_unrolled);
+    if (has_list ? !is_short(count) : !may_unroll(error, count)) throw;
     flat = sweep_unrolled(e, count, turn);
   }
   return shape.size() == 1 ? flat : unflatten(e, flat, shape, count);

@@ -58,14 +58,13 @@ struct Unset {};
 struct Value {
   std::variant<None, Unset, Tensor, Record, ObjectPtr> held;
 
-  Value() = default;
-  // NOLINTBEGIN(google-explicit-constructor)
-  Value(Unset unset) : held(unset) {}
-  Value(Tensor tensor) : held(std::move(tensor)) {}
-  Value(Record record) : held(std::move(record)) {}
+  // These are defined below, where a Field is complete.
+  Value();
+  Value(Unset unset);
+  Value(Tensor tensor);
+  Value(Record record);
   template <std::derived_from<Object> Derived>
-  Value(std::shared_ptr<Derived> object) : held(ObjectPtr(std::move(object))) {}
-  // NOLINTEND(google-explicit-constructor)
+  Value(std::shared_ptr<Derived> object);
 
   [[nodiscard]] bool is_none() const { return std::holds_alternative<None>(held); }
   [[nodiscard]] bool is_unset() const { return std::holds_alternative<Unset>(held); }
@@ -78,6 +77,13 @@ struct Field {
   std::string name;
   Value value;
 };
+
+inline Value::Value() = default;
+inline Value::Value(Unset unset) : held(unset) {}
+inline Value::Value(Tensor tensor) : held(std::move(tensor)) {}
+inline Value::Value(Record record) : held(std::move(record)) {}
+template <std::derived_from<Object> Derived>
+Value::Value(std::shared_ptr<Derived> object) : held(ObjectPtr(std::move(object))) {}
 
 struct Argument {
   Value value;

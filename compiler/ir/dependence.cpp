@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 namespace bnm::ir {
 namespace {
@@ -68,6 +69,36 @@ class Tracer {
 };
 
 }  // namespace
+
+bool flows_into(const Value* source, const Value* value) {
+  std::vector<const Value*> pending{value};
+  std::unordered_set<const Value*> seen;
+  while (!pending.empty()) {
+    const Value* current = pending.back();
+    pending.pop_back();
+    if (current == source) return true;
+    if (!source->block->encloses(current->block) || !seen.insert(current).second) continue;
+    const Op* op = current->op != nullptr ? current->op : current->block->owner;
+    if (op == nullptr) continue;
+    if (op->code != Code::Loop && op->code != Code::If) {
+      pending.insert(pending.end(), op->operands.begin(), op->operands.end());
+      continue;
+    }
+    // A loop's parameters are its turn, then its carries; its last results are the lengths of its appends.
+    const Values& siblings = current->op != nullptr ? op->results : current->block->parameters;
+    std::ptrdiff_t k = std::ranges::find(siblings, current) - siblings.begin();
+    if (current->op == nullptr) k = current->block->role == Block::Role::Merge ? k % op->loop.carries : k - 1;
+    pending.push_back(op->operands[0]);
+    if (op->loop.conditional) pending.push_back(op->results[0]);
+    if (k < 0) continue;
+    if (k < op->loop.carries) pending.push_back(op->operands[k + 1]);
+    if (k >= std::ssize(op->blocks[0]->yields)) k -= op->loop.appends;
+    for (const Block* block : op->blocks) {
+      if (k < std::ssize(block->yields)) pending.push_back(block->yields[k]);
+    }
+  }
+  return false;
+}
 
 std::vector<Dependence> trace_dependence(const Block& block, const Value* source) {
   Tracer tracer(source);

@@ -4,6 +4,10 @@
 
 namespace bnm::ir {
 
+// Whether `value` is computed from `source`, a block's parameter. Operations that it does not use do not
+// count.
+bool flows_into(const Value* source, const Value* value);
+
 enum class Dependence : std::uint8_t {
   None,
   ByRow,  // Row i of the value depends on row i of the source, and on no other.

@@ -13,11 +13,21 @@ namespace {
 constexpr double kPreferenceForOuter = 1.3;
 // Two registers side by side hide the latency of each, once there are turns enough to keep both busy.
 constexpr int kRegistersForLong = 8;
+constexpr int kRegistersForVeryLong = 512;
 
 // A heavy sweep that fits in one vector, such as a few chains, would be a single task. Its lanes must then
 // gain as much as two threads would.
 constexpr double kPreferenceOverThreads = 0.5;
 constexpr double kHeavyCycles = 50'000;
+
+// AVX-512 has registers enough for four, which also halves the loads of a shared matrix in a product.
+int registers_for(const Op& loop, int width) {
+  bool has_product = false;
+  walk(*loop.blocks.front(), [&](const Op& op) { has_product = has_product || op.code == Code::Product; });
+  if (width == 8 && has_product && loop.loop.is_sweep && turns(loop) >= kRegistersForVeryLong * width)
+    return 4;
+  return turns(loop) >= kRegistersForLong * width ? 2 : 1;
+}
 
 // Each gives the cycles that its choice would take.
 double choose(const Block& block, int width);
@@ -30,7 +40,7 @@ double choose_for_loop(Op& loop, int width) {
   if (loop.blocks.size() > 1) choose(*loop.blocks.back(), width);
   const double inside = turns(loop) * turn;
 
-  const int lanes = turns(loop) >= kRegistersForLong * width ? 2 * width : width;
+  const int lanes = registers_for(loop, width) * width;
   const std::optional<double> here = turns(loop) < 2 ? std::nullopt : cycles_on_lanes(loop, lanes, width);
   const bool loses_threads = loop.loop.is_sweep && loop.block->role == Block::Role::Main &&
                              turns(loop) <= lanes && inside >= kHeavyCycles;

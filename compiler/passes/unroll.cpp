@@ -12,7 +12,8 @@ using namespace ir;
 namespace {
 
 constexpr std::int64_t kMostTurns = 4;
-constexpr std::int64_t kMostTurnsOverPack = 8;  // There, unrolling also spares building the array.
+constexpr std::int64_t kMostTurnsOverPack = 8;       // There, unrolling also spares building the array.
+constexpr std::int64_t kMostTurnsOfRecurrence = 16;  // Of scalars alone, whose index then folds away.
 constexpr double kMostOperations = 160;
 constexpr double kMostMultiplyAdds = 64;
 
@@ -59,6 +60,11 @@ class Unroller : public Rewriter {
       return op->code == Code::Index && op->operands[1] == body.parameters.front() &&
              (*this)[op->operands[0]]->is(Code::Pack);
     });
+    const bool is_recurrence =
+        !loop.is_parallel() && !loop.loop.conditional && std::ssize(loop.results) == loop.loop.carries &&
+        std::ranges::all_of(body.ops, [](const Op* op) { return is_scalar(op->code); });
+    if (is_recurrence && is_at_most(body.count, kMostTurnsOfRecurrence))
+      return turns(loop) * static_cast<double>(body.ops.size()) <= kMostOperations;
     return is_at_most(body.count, reads_pack ? kMostTurnsOverPack : kMostTurns) &&
            unrolled_size(loop) <= kMostOperations;
   }

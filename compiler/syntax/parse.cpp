@@ -31,7 +31,10 @@ std::string hint_for(const antlr4::Token& token, const antlr4::Token* before) {
   if (token.getType() >= BnmLexer::FN && token.getType() <= BnmLexer::FALSE) {
     return fmt::format("`{}` is a keyword, so it cannot be a name", text);
   }
-  return "something is missing before it; `if c then a else b` needs all three parts";
+  if (token.getType() == BnmLexer::NEWLINE || token.getType() == antlr4::Token::EOF || text == "}") {
+    return "the statement is not complete; `if c then a else b` needs all three parts";
+  }
+  return "check the line up to here; a statement such as `report` or `experiment` is followed by a name";
 }
 
 class ThrowAtFirstError : public antlr4::DefaultErrorStrategy {
