@@ -252,3 +252,49 @@ def test_a_gradient_keeps_the_checks_of_its_function(bnm):
     )
     assert outcome.status == 3
     assert "the sd of Normal" in outcome.stderr
+
+
+@pytest.mark.parametrize("names", shuffled_groups(4, 4))
+def test_an_attempt_survives_any_argument(bnm, names):
+    checks = """
+experiment attempts {{
+  tried = staged(x => attempt(value_grad(f), x), zeros(n))
+  x = [sin({phase} * (i + 1)^2) for i in 0..n]
+  points = [x * scale for scale in [1.0, sqrt(-1.0), 1e30]]
+  results = [tried(point) for point in points]
+  report valid = results.valid
+  report staged = results.value.grad[0]
+  report direct = grad(f)(x)
+}}
+"""
+    reports = bnm(program(names, 9, random.Random(4), checks)).reports
+    assert reports["valid"][0]
+    assert "while" not in names or not reports["valid"][1]
+    np.testing.assert_allclose(reports["staged"], reports["direct"], rtol=1e-9, atol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("body", "code"),
+    [
+        ("table[floor(x)]", "index-out-of-range"),
+        ("x + sum(logpdf(Normal(0, table - 3), 1))", "invalid-argument"),
+    ],
+)
+def test_an_attempt_still_stops_at_a_bad_index_or_bad_data(bnm, body, code):
+    outcome = bnm(f"table = linspace(1, 5, 20)\nexperiment e {{ report tried = attempt(x => {body}, 25.0) }}")
+    assert outcome.status == 3
+    assert code in outcome.stderr
+
+
+@pytest.mark.parametrize("shape", [(70, 5), (40, 24)])
+def test_a_staged_regression_matches_numpy(bnm, shape):
+    rows, columns = shape
+    reports = bnm(f"""
+        X = [sin(n * (k + 1.5)) for n in 0..{rows}, k in 0..{columns}]
+        fn rates(b) = [exp(sum([X[n, k] * b[k] for k in 0..len(b)])) for n in 0..len(X)]
+        fn f(b) = sum(logpdf(Poisson(rates(b)), mod(0..len(X), 3)))
+        experiment e {{ report slope = staged(grad(f), zeros({columns}))(cos(0..{columns}) / 5) }}
+    """).reports
+    design = np.sin(np.outer(np.arange(rows), np.arange(columns) + 1.5))
+    residuals = np.arange(rows) % 3 - np.exp(design @ np.cos(np.arange(columns)) / 5)
+    np.testing.assert_allclose(reports["slope"], residuals @ design, rtol=1e-10)
