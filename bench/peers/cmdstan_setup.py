@@ -1,4 +1,5 @@
 """Makes the CmdStan of this environment build its models for this machine's CPU, with no range checks."""
+
 import os
 import pathlib
 import subprocess

@@ -1,4 +1,5 @@
 """The three posteriors of nuts.py on nutpie, written in PyMC and compiled by numba."""
+
 from common import best_of, timed
 
 
@@ -27,8 +28,16 @@ def sample_with_nutpie(args, data, order, chains, warmup, draws):
     compiled, build_s, _ = timed(build)
 
     def sample(**options):
-        return nutpie.sample(compiled, chains=chains, tune=warmup, draws=draws, cores=args.threads, seed=1,
-                             progress_bar=False, **options)
+        return nutpie.sample(
+            compiled,
+            chains=chains,
+            tune=warmup,
+            draws=draws,
+            cores=args.threads,
+            seed=1,
+            progress_bar=False,
+            **options,
+        )
 
     # The timed runs leave out the conversion to ArviZ. With the same seed, the last run has the same draws.
     _, run_s, cpu_s = best_of(args, lambda: sample(return_raw_trace=True, save_warmup=False))
