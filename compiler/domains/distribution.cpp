@@ -4,6 +4,7 @@
 
 #include "compiler/elaborate/arrays.h"
 #include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/lists.h"
 
 namespace bnm::domains {
 namespace {
@@ -14,6 +15,24 @@ using namespace elaborate;  // NOLINT(google-build-using-namespace)
 // as any record is. The part kAxes holds nothing but those axes.
 constexpr std::string_view kAxes = "%axes";
 constexpr std::string_view kExtras = "%extras";
+
+// A list that was written out is kept as a record of its elements, so that they too are lifted.
+constexpr std::string_view kFirstElement = "%0";
+
+Value as_part(Elaborator& e, const Value& argument) {
+  if (!is_written_out(argument)) return argument;
+  Record elements;
+  for (std::int64_t k = 0; k < ir::constant_int(shape_of(argument)[0]); ++k)
+    elements.set(fmt::format("%{}", k), element_at(e, argument, e.ir.integer(k)));
+  return elements;
+}
+
+Value as_argument(Elaborator& e, const Value& part) {
+  if (part.record() == nullptr || part.record()->find(kFirstElement) == nullptr) return part;
+  std::vector<Value> elements;
+  for (const Field& element : part.record()->fields) elements.push_back(element.value);
+  return make_list(e, std::move(elements));
+}
 
 class Distribution : public Object {
  public:
@@ -64,7 +83,7 @@ class Distribution : public Object {
   Value field(Elaborator& e, const std::string& name) const override {
     if (const Value* extra = extras().find(name)) return *extra;
     if (name == "support") return support(e);
-    if (const Value* argument = parts_.find(name)) return *argument;
+    if (const Value* argument = parts_.find(name)) return as_argument(e, *argument);
     if (std::optional<Value> member = method(e, name)) return *member;
     return lift(e, {{shared_from_this()}}, [&](const std::vector<Value>& element) {
       return *of(element[0]).run_body(e).find(name).value().value;
@@ -96,7 +115,7 @@ class Distribution : public Object {
   Scope with_arguments(Elaborator& e) const {
     Matched matched;
     for (const ast::Parameter& parameter : declaration().parameters)
-      matched.emplace_back(Argument{*parts_.find(parameter.name)});
+      matched.emplace_back(Argument{as_argument(e, *parts_.find(parameter.name))});
     return bind_parameters(e, declaration().parameters, matched, definition_->scope, Fit::Leading);
   }
 
@@ -174,7 +193,7 @@ int core_rank(const ast::Parameter& parameter, const Value& argument, int suppor
 
 // The argument with exactly the distribution's axes in front of its own.
 Value spread(Elaborator& e, const Operand& argument, const ir::Values& axes) {
-  if (broadcast_shape(e, {argument}).empty()) return repeat(e, argument.value, axes);
+  if (broadcast_shape(e, {argument}).empty()) return repeat(e, as_part(e, argument.value), axes);
   const ir::Values own = shape_of(argument.value);
   ir::Values shape = axes;
   shape.insert(shape.end(), own.end() - argument.core_rank, own.end());

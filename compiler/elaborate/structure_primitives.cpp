@@ -53,6 +53,8 @@ Value same_dimension(const PrimitiveCall& call) {
 }  // namespace
 
 void add_structure_primitives(Primitives& table) {
+  table["differentiating"] = {
+      "", [](const PrimitiveCall& call) { return plain(call.e.ir.boolean(call.e.context.derivatives > 0)); }};
   table["once"] = {"f", once};
   table["dependence"] = {"f, x", dependence};
   table["has_dimension"] = {"x", has_dimension};

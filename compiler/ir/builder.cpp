@@ -64,10 +64,8 @@ Value* Builder::add_value(Scalar scalar, Values shape, Op* op, Block* block) {
 }
 
 Op* Builder::find(const Key& key) const {
-  for (auto [entry, end] = made_.equal_range(key); entry != end; ++entry) {
-    if (entry->second->block->encloses(current_)) return entry->second;
-  }
-  return nullptr;
+  const auto entry = made_.find(key);
+  return entry != made_.end() && entry->second->block->encloses(current_) ? entry->second : nullptr;
 }
 
 Value* Builder::find_or_add(Key key, Values shape, Block* block) {
@@ -76,7 +74,7 @@ Value* Builder::find_or_add(Key key, Values shape, Block* block) {
   op->bits = key.bits;
   op->name = key.name;
   Value* value = add_value(key.scalar, std::move(shape), op, block);
-  made_.emplace(std::move(key), op);
+  made_.insert_or_assign(std::move(key), op);
   return value;
 }
 
@@ -187,7 +185,7 @@ Value* Builder::call(std::string name, const Values& arguments, Scalar scalar, c
 void Builder::check(Value* holds, const Values& shown) {
   Key key{Check, Scalar::Bool, 0, {holds}};
   if (constant_bool(holds) == true || find(key) != nullptr) return;
-  made_.emplace(std::move(key), add_op(Check, join({holds}, shown), current_));
+  made_.insert_or_assign(std::move(key), add_op(Check, join({holds}, shown), current_));
 }
 
 void Builder::warn(Value* holds, const Values& shown) {

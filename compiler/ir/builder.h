@@ -119,7 +119,7 @@ class Builder {
 
   Module& module_;
   Block* current_;
-  std::unordered_multimap<Key, Op*, KeyHash> made_;
+  std::unordered_map<Key, Op*, KeyHash> made_;  // The latest of each: one that it replaces was out of sight.
 };
 
 }  // namespace bnm::ir

@@ -1,5 +1,7 @@
 #include "compiler/passes/assign_lanes.h"
 
+#include <algorithm>
+
 #include "compiler/passes/estimate.h"
 #include "compiler/passes/lane_cost.h"
 
@@ -56,7 +58,8 @@ double choose(const Block& block, int width) {
     if (op->code == Code::Loop) {
       total += choose_for_loop(*op, width);
     } else if (op->code == Code::If) {
-      total += 1 + ((choose(*op->blocks[0], width) + choose(*op->blocks[1], width)) / 2);
+      // The cheap side is more often an early exit than the usual path.
+      total += 1 + std::max(choose(*op->blocks[0], width), choose(*op->blocks[1], width));
     } else if (op->code == Code::Product) {
       // The runtime's kernel has lanes of its own. With a vector for one factor, loads hold it back.
       total += cycles(*op) / width * (op->result()->rank() == 2 ? 0.5 : 1);

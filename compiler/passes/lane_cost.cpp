@@ -72,8 +72,11 @@ class LaneCost {
 
   double cost(const Op& op) {
     if (op.code == Code::Loop) return cost_of_loop(op);
-    if (op.code == Code::If)
-      return 1 + ((cost(*op.blocks[0]) + cost(*op.blocks[1])) / (uniformity_.diverges(op) ? 1 : 2));
+    if (op.code == Code::If) {
+      const double then = cost(*op.blocks[0]);
+      const double otherwise = cost(*op.blocks[1]);
+      return 1 + (uniformity_.diverges(op) ? then + otherwise : std::max(then, otherwise));
+    }
     const auto is_uniform = [&](const Value* value) { return uniformity_.is_uniform(value); };
     if (std::ranges::all_of(op.operands, is_uniform)) return cycles(op);
     switch (op.code) {

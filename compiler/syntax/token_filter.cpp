@@ -89,23 +89,25 @@ class Filter {
   }
 
   [[nodiscard]] Kind settle_word() const {
-    static const std::map<std::string, Kind> kBeforeName{{"param", L::PARAM},
-                                                         {"data", L::DATA},
-                                                         {"distribution", L::DISTRIBUTION},
-                                                         {"population", L::POPULATION},
-                                                         {"experiment", L::EXPERIMENT},
-                                                         {"support", L::SUPPORT},
-                                                         {"stimulus", L::STIMULUS},
-                                                         {"model", L::MODEL},
-                                                         {"sampler", L::SAMPLER},
-                                                         {"state", L::STATE},
-                                                         {"report", L::REPORT}};
+    static const std::map<std::string, Kind> kBeforeName{
+        {"param", L::PARAM},
+        {"data", L::DATA},
+        {"distribution", L::DISTRIBUTION},
+        {"population", L::POPULATION},
+        {"experiment", L::EXPERIMENT},
+        {"support", L::SUPPORT},
+        {"stimulus", L::STIMULUS},
+        {"model", L::MODEL},
+        {"sampler", L::SAMPLER},
+        {"state", L::STATE},
+    };
     const std::string word = in_[at_]->getText();
     const Kind next = kind(at_ + 1);
     if (among(previous(), L::NEWLINE, L::SEMICOLON, L::BRACE_OPEN)) {
       const auto found = kBeforeName.find(word);
       if (found != kBeforeName.end() && next == L::NAME) return found->second;
       if ((word == "step" || word == "adapt") && next == L::BRACE_OPEN) return L::PHASE;
+      if (word == "report" && starts_operand(at_ + 1)) return L::REPORT;
       if (word == "factor" && starts_operand(at_ + 1)) return L::FACTOR;
       if (word == "import" && next == L::STRING) return L::IMPORT;
       if (word == "extern" && next == L::FN) return L::EXTERN;
