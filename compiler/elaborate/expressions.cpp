@@ -1,10 +1,14 @@
 #include "compiler/elaborate/expressions.h"
 
+#include <algorithm>
+
+#include "compiler/elaborate/annotations.h"
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/comprehensions.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/deferred.h"
 #include "compiler/elaborate/globals.h"
+#include "compiler/elaborate/lists.h"
 #include "compiler/elaborate/operators.h"
 #include "compiler/elaborate/primitives.h"
 #include "compiler/elaborate/statements.h"
@@ -37,6 +41,15 @@ ir::Value* condition_at(Elaborator& e, const Operand& condition) {
 Value function_named(Elaborator& e, const ast::Expr& callee, const Scope& scope, const Arguments& arguments) {
   const Elaborator::At at(e, callee.span);
   return look_up_function(e, callee.as<ast::Name>()->name, scope, arguments);
+}
+
+bool takes_list(const ast::Function& function, std::size_t position, const std::string& name) {
+  for (std::size_t k = 0; k < function.parameters.size(); ++k) {
+    const ast::Parameter& parameter = function.parameters[k];
+    if (name.empty() ? k == position : name == parameter.name)
+      return parameter.type && is_list_type(*parameter.type);
+  }
+  return false;
 }
 
 // `if` with an array for its condition. `parts` are that and the two sides.
@@ -87,10 +100,8 @@ class Evaluator {
   }
 
   Value operator()(const ast::Array& array) const {
-    std::vector<Value> elements;
-    elements.reserve(array.elements.size());
-    for (const ast::ExprPtr& element : array.elements) elements.push_back(value(*element));
-    return with_deferred(e_, elements, [&e = e_](const std::vector<Value>& made) { return stack(e, made); });
+    return with_deferred(e_, elements_of(array),
+                         [&e = e_](const std::vector<Value>& made) { return stack(e, made); });
   }
 
   Value operator()(const ast::Comprehension& comprehension) const {
@@ -115,7 +126,8 @@ class Evaluator {
         !Library::find_own(*scope_.file, name->name)) {
       if (std::optional<Value> result = evaluate_special_form(e_, name->name, node, scope_)) return *result;
     }
-    const Arguments arguments = values(node.arguments);
+    const Arguments arguments =
+        values(node.arguments, name != nullptr ? declared_function(e_, name->name, scope_) : nullptr);
     if (const auto* member = node.callee->as<ast::Member>()) {
       const Value target = value(*member->target);
       const auto site = at_site(e_, expr_.site);
@@ -184,10 +196,32 @@ class Evaluator {
   [[nodiscard]] Value value(const ast::Expr& part) const { return evaluate_lazily(e_, part, scope_); }
   [[nodiscard]] Operand operand(const ast::Expr& part) const { return {value(part), 0, part.span}; }
 
-  [[nodiscard]] Arguments values(const std::vector<ast::Named>& written) const {
+  [[nodiscard]] std::vector<Value> elements_of(const ast::Array& array) const {
+    std::vector<Value> elements;
+    elements.reserve(array.elements.size());
+    for (const ast::ExprPtr& element : array.elements) elements.push_back(value(*element));
+    return elements;
+  }
+
+  // An array literal for a parameter of type `list` need not be rectangular.
+  [[nodiscard]] Value list_argument(const ast::Expr& written) const {
+    const auto* array = written.as<ast::Array>();
+    if (array == nullptr) return value(written);
+    const Elaborator::At at(e_, written.span);
+    return with_deferred(e_, elements_of(*array), [&e = e_](const std::vector<Value>& made) {
+      const auto fits = [&](const Value& element) { return shape_of(element) == shape_of(made[0]); };
+      return std::ranges::all_of(made, fits) ? stack(e, made) : make_list(e, made);
+    });
+  }
+
+  [[nodiscard]] Arguments values(const std::vector<ast::Named>& written,
+                                 const ast::Function* callee = nullptr) const {
     Arguments arguments;
-    for (const ast::Named& argument : written)
-      arguments.push_back({value(*argument.value), argument.name, argument.span});
+    for (const ast::Named& argument : written) {
+      const bool is_list = callee != nullptr && takes_list(*callee, arguments.size(), argument.name);
+      arguments.push_back(
+          {is_list ? list_argument(*argument.value) : value(*argument.value), argument.name, argument.span});
+    }
     return arguments;
   }
 

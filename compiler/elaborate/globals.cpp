@@ -176,6 +176,14 @@ Value look_up_function(Elaborator& e, const std::string& name, const Scope& scop
                  arguments.empty() ? std::vector<std::string>{} : names_of(arguments[0].value));
 }
 
+const ast::Function* declared_function(Elaborator& e, const std::string& name, const Scope& scope) {
+  if (const std::optional<Scope::Found> found = scope.find(name, is_callable))
+    return syntax_of(*found->value);
+  std::optional<Global> global = Library::find_own(*scope.file, name);
+  if (!global) global = e.library.find_standard(name, scope.file->source.is_stdlib);
+  return global ? global->statement->as<ast::Function>() : nullptr;
+}
+
 Value make_constructor(const Elaborator& e, const ast::Statement& declaration, const Scope& scope) {
   return make_function(e, declaration.name, [&declaration, scope](Elaborator& e, const Arguments& arguments) {
     const Specialising specialising(e, *scope.file, declaration.name);

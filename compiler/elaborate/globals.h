@@ -10,6 +10,8 @@ Value look_up(Elaborator& e, const std::string& name, const Scope& scope);
 // Skips what cannot be called, so that a variable `mean` does not hide the function.
 Value look_up_function(Elaborator& e, const std::string& name, const Scope& scope,
                        const Arguments& arguments);
+// The `fn` that a call of this name would reach, found without evaluating anything; null if there is none.
+const ast::Function* declared_function(Elaborator& e, const std::string& name, const Scope& scope);
 // A primitive, or a name of the stdlib.
 std::optional<Value> find_standard(Elaborator& e, const std::string& name);
 
