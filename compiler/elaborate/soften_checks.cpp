@@ -76,8 +76,11 @@ class Softener : public ir::Rewriter {
         return influence_.steers(op) && holds_check(op, false);
       case Loop:
         return influence_.steers(op);
-      case Extern:
-        return influence_.any(operands);
+      case Extern:  // It takes any real, and a guard would keep it from leaving a loop.
+        return influence_.sizes_any(op.operands) ||
+               std::ranges::any_of(operands, [&](const ir::Value* operand) {
+                 return operand->scalar == ir::Scalar::Int && influence_.has(operand);
+               });
       case Index:
       case Reshape:
         return influence_.any(operands.subspan(1)) || influence_.sizes_any(op.operands);
