@@ -13,6 +13,7 @@ namespace {
 
 // Estimates flatter inner loops, which leave the code around them scalar and wait on their own sums.
 constexpr double kPreferenceForOuter = 1.3;
+constexpr double kPreferenceForWide = 1.5;
 // Two registers side by side hide the latency of each, once there are turns enough to keep both busy.
 constexpr int kRegistersForLong = 8;
 constexpr int kRegistersForVeryLong = 512;
@@ -31,6 +32,12 @@ int registers_for(const Op& loop, int width) {
   return turns(loop) >= kRegistersForLong * width ? 2 : 1;
 }
 
+// The runtime's kernel has lanes of its own. With a vector for one factor, loading the matrix holds it back.
+double cycles_per_register(const Op& product) {
+  if (product.result()->rank() == 2) return 0.5;
+  return multiply_adds(product) * sizeof(double) > kCacheBytes ? 3 : 1;
+}
+
 // Each gives the cycles that its choice would take.
 double choose(const Block& block, int width);
 
@@ -42,14 +49,24 @@ double choose_for_loop(Op& loop, int width) {
   if (loop.blocks.size() > 1) choose(*loop.blocks.back(), width);
   const double inside = turns(loop) * turn;
 
-  const int lanes = registers_for(loop, width) * width;
-  const std::optional<double> here = turns(loop) < 2 ? std::nullopt : cycles_on_lanes(loop, lanes, width);
+  int lanes = registers_for(loop, width) * width;
+  const auto cycles_with = [&](int count) {
+    constexpr double kNever = std::numeric_limits<double>::infinity();
+    return turns(loop) < 2 ? kNever : cycles_on_lanes(loop, count, width).value_or(kNever);
+  };
+  double here = cycles_with(lanes);
+  for (int fewer = lanes / 2; fewer >= width; fewer /= 2) {  // They may keep their arrays in the cache.
+    if (const double narrow = cycles_with(fewer); narrow * kPreferenceForWide < here) {
+      here = narrow;
+      lanes = fewer;
+    }
+  }
   const bool loses_threads = loop.loop.is_sweep && loop.block->role == Block::Role::Main &&
                              turns(loop) <= lanes && inside >= kHeavyCycles;
-  if (!here || *here > inside * (loses_threads ? kPreferenceOverThreads : kPreferenceForOuter)) return inside;
+  if (here > inside * (loses_threads ? kPreferenceOverThreads : kPreferenceForOuter)) return inside;
   for (const Block* block : loop.blocks) walk(*block, [](Op& inner) { inner.loop.lanes = 1; });
   loop.loop.lanes = lanes;
-  return *here;
+  return here;
 }
 
 double choose(const Block& block, int width) {
@@ -61,8 +78,7 @@ double choose(const Block& block, int width) {
       // The cheap side is more often an early exit than the usual path.
       total += 1 + std::max(choose(*op->blocks[0], width), choose(*op->blocks[1], width));
     } else if (op->code == Code::Product) {
-      // The runtime's kernel has lanes of its own. With a vector for one factor, loads hold it back.
-      total += cycles(*op) / width * (op->result()->rank() == 2 ? 0.5 : 1);
+      total += cycles(*op) / width * cycles_per_register(*op);
     } else {
       total += cycles(*op);
     }

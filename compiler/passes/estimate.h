@@ -5,6 +5,8 @@
 
 namespace bnm::passes {
 
+inline constexpr double kCacheBytes = 1 << 20;  // Of one core.
+
 // Whether the size is known to within the guess that stands in for the others.
 bool is_known(const ir::Value* size);
 

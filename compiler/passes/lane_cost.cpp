@@ -13,7 +13,6 @@ using namespace ir;
 
 namespace {
 
-constexpr double kCacheBytes = 1 << 20;
 constexpr double kMostBytes = 256 << 20;
 constexpr double kPenaltyBeyondCache = 2;
 // An array of unknown size may be as long as the data. Then lanes are better spent along it, if they can be.
