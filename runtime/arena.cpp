@@ -12,6 +12,14 @@ namespace bnm::runtime {
 namespace {
 
 constexpr std::int64_t kPage = 4 * kLargeArray;
+// The idle lanes of a loop's last turn point up to this far past an array. If that page of memory has never
+// been written, each such access takes 150 ns, though it is masked.
+constexpr std::int64_t kOverhang = 256;
+
+std::byte* touch_beyond(std::byte* data, std::int64_t bytes) {
+  if (data != nullptr) data[bytes + kOverhang - 1] = std::byte{};
+  return data;
+}
 
 std::int64_t round_up(std::int64_t bytes, std::int64_t unit) { return (bytes + unit - 1) / unit * unit; }
 
@@ -34,7 +42,7 @@ void Budget::Free::operator()(std::byte* data) const {
 
 Budget::Block Budget::take(std::int64_t bytes) {
   bytes = round_up(bytes, kAlignment);
-  void* data = (used_ += bytes) <= limit_ ? std::aligned_alloc(kAlignment, bytes) : nullptr;
+  void* data = (used_ += bytes) <= limit_ ? std::aligned_alloc(kAlignment, bytes + kOverhang) : nullptr;
   if (data == nullptr) used_ -= bytes;
   return {static_cast<std::byte*>(data), Free{this, bytes}};
 }
@@ -49,7 +57,7 @@ std::byte* Arena::allocate(std::int64_t bytes) {
     pages_.push_back(std::move(page));
   }
   position_ = start + bytes;
-  return pages_[start / kPage].get() + start % kPage;
+  return touch_beyond(pages_[start / kPage].get() + start % kPage, bytes);
 }
 
 std::byte* Arena::allocate_large(std::int64_t bytes) {
@@ -67,7 +75,7 @@ std::byte* Arena::allocate_large(std::int64_t bytes) {
   }
   large_.push_back({position_, std::move(block)});
   position_ += kAlignment;  // So that a later mark lies beyond it.
-  return large_.back().block.get();
+  return touch_beyond(large_.back().block.get(), bytes);
 }
 
 void Arena::release(std::int64_t mark) {
