@@ -9,7 +9,7 @@
 namespace bnm::domains {
 namespace {
 
-using namespace elaborate;  // NOLINT(google-build-using-namespace)
+using namespace elaborate;
 
 // Every part starts with the axes that the distribution is lifted over, so it is indexed, stacked and carried
 // as any record is. The part kAxes holds nothing but those axes.

@@ -11,7 +11,7 @@
 namespace bnm::domains {
 namespace {
 
-using namespace elaborate;  // NOLINT(google-build-using-namespace)
+using namespace elaborate;
 using ast::Operator;
 using Path = std::vector<std::string>;
 

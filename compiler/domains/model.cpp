@@ -1,12 +1,13 @@
 #include "compiler/domains/model.h"
 
+#include "compiler/domains/level.h"
 #include "compiler/domains/trace.h"
 #include "compiler/elaborate/convert.h"
 
 namespace bnm::domains {
 namespace {
 
-using namespace elaborate;  // NOLINT(google-build-using-namespace)
+using namespace elaborate;
 
 // The members that stdlib/flat_view.bnm gives, as the fields of `_flat_view(p)`.
 constexpr std::array kFlatView{"dim",       "init",      "sites",       "init_sites", "logp",        "grad",
@@ -87,16 +88,7 @@ class Model : public Object {
   }
 
   void observe(Elaborator& e, const std::string& variable, const Value& value, Record& observed) const {
-    std::vector<std::string> random;
-    for (const ast::Statement& member : syntax().members) {
-      if (is_random(member)) random.push_back(member.name);
-    }
-    if (!is_among(random, variable)) {
-      e.fail("unknown-field", fmt::format("`{}` has no random variable `{}`", name(), variable),
-             is_among(declared_names(syntax()), variable)
-                 ? "only a name defined with `~` can be observed; give it some noise"
-                 : suggest(variable, random, "it has " + quoted_list(random)));
-    }
+    require_random(e, *instance.declaration, variable);
     if (value.record() == nullptr) as_number(e, value, "an observation");
     observed.set(variable, value);
   }

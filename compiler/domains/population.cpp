@@ -12,7 +12,7 @@
 namespace bnm::domains {
 namespace {
 
-using namespace elaborate;  // NOLINT(google-build-using-namespace)
+using namespace elaborate;
 
 constexpr std::string_view kResponse = "response";
 

@@ -10,7 +10,7 @@
 namespace bnm::domains {
 namespace {
 
-using namespace elaborate;  // NOLINT(google-build-using-namespace)
+using namespace elaborate;
 
 constexpr std::string_view kIteration = "iteration";
 constexpr std::string_view kStats = "stats";

@@ -5,8 +5,6 @@
 
 namespace bnm::domains {
 
-bool is_random(const ast::Statement& member);
-
 // Calls `visit(state, site)`, which gives `{state, value}`, at each `~` and `factor`. Gives `{state,
 // values}`.
 Value trace(Elaborator& e, const Value& model, const Value& state, const Value& visit);

@@ -9,7 +9,7 @@ namespace bnm::driver {
 namespace {
 
 std::optional<std::filesystem::path> path_in(const char* variable) {
-  const char* value = std::getenv(variable);  // NOLINT(concurrency-mt-unsafe)
+  const char* value = std::getenv(variable);
   return value != nullptr && *value != '\0' ? std::optional<std::filesystem::path>(value) : std::nullopt;
 }
 

@@ -80,7 +80,7 @@ Status execute_on_large_stack(const Command& command) {
 }  // namespace
 }  // namespace bnm::driver
 
-int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
+int main(int count, char** words) {
   using bnm::driver::Command;
   using bnm::driver::Status;
   const std::variant<Command, Status> parsed = bnm::driver::parse_command_line({words + 1, words + count});

@@ -36,7 +36,7 @@ Diagnostic Elaborator::diagnostic(std::string_view code, std::string message, st
   if (context.in_user_code || context.library_call.empty()) return found;
   if (!context.library_call.starts_with('_'))
     found.note = fmt::format("inside the standard library's `{}`", context.library_call);
-  if (std::getenv("BNM_TRACE") != nullptr && last_library_span.source != nullptr) {  // NOLINT(concurrency-*)
+  if (std::getenv("BNM_TRACE") != nullptr && last_library_span.source != nullptr) {
     found.note += fmt::format(", near {}:{}:{}", last_library_span.source->path.string(),
                               last_library_span.line, last_library_span.column);
   }

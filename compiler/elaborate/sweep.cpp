@@ -33,8 +33,7 @@ class Harvest {
   using Path = std::vector<std::string>;
 
   [[nodiscard]] bool varies(std::span<ir::Value* const> sizes) const {
-    return std::ranges::any_of(
-        sizes, [&](const ir::Value* size) { return ir::flows_into(body_->parameters[0], size); });
+    return ir::flows_into(body_->parameters[0], sizes);
   }
 
   [[nodiscard]] bool stacks(const Value& value) const {

@@ -57,7 +57,7 @@ std::optional<Value> Object::method(Elaborator& /*e*/, const std::string& /*name
 Value Object::at(Elaborator& /*e*/, ir::Value* /*position*/) const {
   throw InternalError("indexed an object with no axes");
 }
-Value Object::with_parts(Record /*parts*/, int /*new_axes*/) const {  // NOLINT(performance-*)
+Value Object::with_parts(Record /*parts*/, int /*new_axes*/) const {
   throw InternalError("rebuilt an object with no parts");
 }
 

@@ -70,8 +70,8 @@ class Tracer {
 
 }  // namespace
 
-bool flows_into(const Value* source, const Value* value) {
-  std::vector<const Value*> pending{value};
+bool flows_into(const Value* source, std::span<Value* const> values) {
+  std::vector<const Value*> pending(values.begin(), values.end());
   std::unordered_set<const Value*> seen;
   while (!pending.empty()) {
     const Value* current = pending.back();

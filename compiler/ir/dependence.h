@@ -4,9 +4,8 @@
 
 namespace bnm::ir {
 
-// Whether `value` is computed from `source`, a block's parameter. Operations that it does not use do not
-// count.
-bool flows_into(const Value* source, const Value* value);
+// Whether any of the values is computed from `source`. Operations that they do not use do not count.
+bool flows_into(const Value* source, std::span<Value* const> values);
 
 enum class Dependence : std::uint8_t {
   None,
