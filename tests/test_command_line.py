@@ -33,7 +33,9 @@ experiment e {
 
 
 def test_json_has_the_documented_form(bnm):
-    printed = bnm(PARAMS + "experiment third { expect 1 < 2; report r = {t: 2 ms, far: -inf} }", "second", "third").json
+    printed = bnm(
+        PARAMS + "experiment third { expect 1 < 2; report r = {t: 2 ms, far: -inf} }", "second", "third"
+    ).json
     assert set(printed["timing"]) == {"compile_s", "run_s"}
     assert printed["seed"] == 1
     assert printed["experiments"] == {
@@ -46,7 +48,9 @@ def test_json_has_the_documented_form(bnm):
 
 
 def test_set_replaces_params_in_any_unit(bnm):
-    reports = bnm(PARAMS, "--set", "gain=0.03 kHz", "--set", "n=2e0", "--set", "side=right", "--set", "offset=1").reports
+    reports = bnm(
+        PARAMS, "--set", "gain=0.03 kHz", "--set", "n=2e0", "--set", "side=right", "--set", "offset=1"
+    ).reports
     assert (reports["spikes"], reports["ids"], reports["side"]) == (61, [0, 1], "right")
 
 
@@ -133,7 +137,8 @@ def test_cache_is_keyed_on_what_changes_the_code(bnmc, tmp_path):
 def test_only_what_is_reported_is_stored(bnmc, tmp_path):
     (tmp_path / "p.bnm").write_text(
         "experiment e { each = trials 1000003 { x: real[4] ~ Normal(0, 1); y = sum(x) }\n"
-        "report v = var(each.y); report m = mean(each.x, axis = 0); report c = cov(each.x); report top = max(each.y)\n"
+        "report v = var(each.y); report m = mean(each.x, axis = 0)\n"
+        "report c = cov(each.x); report top = max(each.y)\n"
         "report h = histogram(each.y, 5, [-2, 2]) }"
     )
     listing = bnmc("emit", "--ir", "p.bnm").stdout
@@ -151,13 +156,24 @@ def gappy(bnm, tmp_path):
 
 
 def test_missing_cells_can_be_selected_and_reported(gappy):
-    reports = gappy("report m: ms = mean(d.rt[present(d.rt)]); report k = d.k; report who = levels(d.who)").reports
-    assert reports == {"m": pytest.approx(600), "k": [1, 2, None], "who": {"names": ["al", "bo"], "index": [1, 0, 1]}}
+    reports = gappy(
+        "report m: ms = mean(d.rt[present(d.rt)]); report k = d.k; report who = levels(d.who)"
+    ).reports
+    assert reports == {
+        "m": pytest.approx(600),
+        "k": [1, 2, None],
+        "who": {"names": ["al", "bo"], "index": [1, 0, 1]},
+    }
 
 
 @pytest.mark.parametrize(
     ("use", "place"),
-    [("mean(d.rt)", "row 2 of `rt`"), ("d.k + 1", "row 3 of `k`"), ("max(d.rt[1..])", "row 2 of `rt`"), ("d.rt > 0", "row 2")],
+    [
+        ("mean(d.rt)", "row 2 of `rt`"),
+        ("d.k + 1", "row 3 of `k`"),
+        ("max(d.rt[1..])", "row 2 of `rt`"),
+        ("d.rt > 0", "row 2"),
+    ],
 )
 def test_computing_with_a_missing_cell_names_it(gappy, use, place):
     outcome = gappy(f"report x = {use}")

@@ -78,5 +78,9 @@ def test_chain_too_long_to_enumerate(bnm):
     length = 40
     links = [f"z{t} ~ Categorical({moves.tolist()}[z{t - 1}])" for t in range(1, length)]
     source = "\n".join(["model Chain() {", "z0 ~ Categorical([0.2, 0.3, 0.5])", *links, "}"])
-    source += f"\nexperiment e {{ fit = infer(Chain() given (z3 = 1), Exact()); report p = mean(fit.z{length - 1} == 2) }}"
-    assert bnm(source).reports["p"] == pytest.approx(np.linalg.matrix_power(moves, length - 4)[1, 2], abs=1e-12)
+    source += (
+        f"\nexperiment e {{ report p = mean(infer(Chain() given (z3 = 1), Exact()).z{length - 1} == 2) }}"
+    )
+    assert bnm(source).reports["p"] == pytest.approx(
+        np.linalg.matrix_power(moves, length - 4)[1, 2], abs=1e-12
+    )

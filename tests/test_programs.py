@@ -19,22 +19,30 @@ def test_program_passes(bnmc, path):
     assert_passes(bnmc(path, "--json", "--verify"))
 
 
-@pytest.mark.parametrize("path", [p for p in PROGRAMS if p.stem.startswith("language_")], ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", [p for p in PROGRAMS if p.stem.startswith("language_")], ids=lambda path: path.stem
+)
 def test_program_passes_on_one_lane_without_optional_passes(bnmc, path):
     assert_passes(bnmc(path, "--json", "--verify", "--scalar", "--no-optimize"))
 
 
 @pytest.mark.parametrize("name", ["ppc", "cues", "own_sampler"])
 def test_reference_program_gives_the_same_numbers_on_one_thread_and_two(bnmc, shared, name):
-    one, two = (bnmc(shared / "programs" / f"{name}.bnm", "--json", "--threads", threads) for threads in (1, 2))
+    one, two = (
+        bnmc(shared / "programs" / f"{name}.bnm", "--json", "--threads", threads) for threads in (1, 2)
+    )
     assert_passes(one)
     assert one.reports == two.reports
 
 
 def programs_in_docs():
     for page in [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]:
-        for number, source in enumerate(re.findall(r"```bnm\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)):
-            if re.search(r"^experiment ", source, re.MULTILINE) and not re.search(r"^data ", source, re.MULTILINE):
+        for number, source in enumerate(
+            re.findall(r"```bnm\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
+        ):
+            if re.search(r"^experiment ", source, re.MULTILINE) and not re.search(
+                r"^data ", source, re.MULTILINE
+            ):
                 yield pytest.param(source, id=f"{page.stem}-{number}")
 
 

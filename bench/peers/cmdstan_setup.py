@@ -11,7 +11,7 @@ PRECOMPILED_HEADERS=true
 """
 
 
-def prepare_cmdstan():
+def prepare_cmdstan() -> None:
     """The first call rebuilds main.o, which must have the same -march as the models."""
     prefix = pathlib.Path(sys.prefix)
     home = prefix / "bin/cmdstan"

@@ -1,33 +1,38 @@
 """The three posteriors of nuts.py on nutpie, written in PyMC and compiled by numba."""
 
+from argparse import Namespace
+from typing import Any
+
 from common import best_of, timed
 
 
-def sample_with_nutpie(args, data, order, chains, warmup, draws):
+def sample_with_nutpie(
+    args: Namespace, data: dict[str, Any], order: list[str], chains: int, warmup: int, draws: int
+) -> tuple[Any, ...]:
     import numpy as np
     import nutpie
     import pymc as pm
 
-    def schools(y, sigma):
+    def schools(y: Any, sigma: Any) -> None:
         mu, tau = pm.Normal("mu", 0, 5), pm.HalfCauchy("tau", 5)
         pm.Normal("y", mu + tau * pm.Normal("t", shape=8), sigma, observed=y)
 
-    def gsm(A, x):
+    def gsm(A: Any, x: Any) -> None:
         z, y = pm.Gamma("z", 2, 2), pm.Normal("y", shape=32)
         pm.Normal("x", z * pm.math.dot(A, y), 0.1, observed=x)
 
-    def glm(X, y):
+    def glm(X: Any, y: Any) -> None:
         eta = pm.Normal("alpha") + pm.math.dot(X, pm.Normal("beta", shape=20))
         pm.Potential("y", (y * eta - pm.math.exp(eta)).sum())  # without its constant, as for the other peers
 
-    def build():
+    def build() -> Any:
         with pm.Model(check_bounds=False) as model:
             {"schools": schools, "gsm": gsm, "glm": glm}[args.model](**data)
         return nutpie.compile_pymc_model(model, backend="numba")
 
     compiled, build_s, _ = timed(build)
 
-    def sample(**options):
+    def sample(**options: Any) -> Any:
         return nutpie.sample(
             compiled,
             chains=chains,
