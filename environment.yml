@@ -23,6 +23,7 @@ dependencies:
   - eigen
   - tbb-devel
   - sleef
+  - libhwy
   - libboost-headers
   # Data files
   - nlohmann_json
