@@ -109,7 +109,7 @@ SAME_TABLE = {
     "decimal commas": "subject;rt;choice\nZoé;0,5;1,0\nBob;-1,25;2,0\n",
     "title": "Session 2, room A, left, right\n\nsubject,rt,choice\nZoé,0.5,1\nBob,-1.25,2\n",
     "padded title": "Session 2;;\n;;\nsubject;rt;choice\nZoé;0,5;1\nBob;-1,25;2\n",
-    "empty rows": "\nsubject,rt,choice\n\nZoé,0.5,1\n,,\nBob,-1.25,2\n\n\n",
+    "empty rows": "\nsubject,rt,choice\n\nZoé,0.5,1\n\nBob,-1.25,2\n,,\n\n",
     "quotes": '"subject","rt","choice"\n"Zoé","0.5","1"\n"Bob","-1.25","2"\n',
     "spaces and case": "Subject , RT, Choice\nZoé , 0.5, 1\nBob, -1.25 , 2\n",
     "trailing delimiters": "subject,rt,choice\nZoé,0.5,1,\nBob,-1.25,2,\n",
@@ -166,6 +166,11 @@ def test_column_types(data):
 def test_missing_cells(data, text):
     data.file("t.csv", text)
     assert data.value("{rt: real[N]}", "present(d.rt)") == [True, False, False, False, True]
+
+
+def test_row_of_empty_cells_keeps_its_place(data):
+    data.file("t.csv", "x,y\n1,2\n,\n3,4\n")
+    assert data.value("{x: real[N]}", "present(d.x)") == [True, False, True]
 
 
 LONG_TABLE = "x,y\n" + "1,2\n" * 30000

@@ -105,10 +105,11 @@ class CsvFile final : public DataFile {
     return row;
   }
 
-  // Empty rows are left out, except inside a single column, where they are its missing values.
+  // A blank line is left out. A row with an empty cell for each column holds missing values.
   void collect_rows(std::size_t first) {
     for (std::size_t row = first; row < end_; ++row) {
-      if (table_width() == 1 || filled_width(row) > 0) rows_.push_back(row);
+      if (table_width() == 1 || grid_.width(row) == table_width() || filled_width(row) > 0)
+        rows_.push_back(row);
     }
   }
 
