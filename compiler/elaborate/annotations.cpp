@@ -43,6 +43,11 @@ Value fit_element(Elaborator& e, const Value& value, const ast::Type& type, std:
   Tensor result = to_kind(e, *given, wanted.kind);
   if (!wanted.unit) return result;
   if (!given->fits_any_dimension && given->dimension != wanted.unit->dimension) {
+    if (is_named(type, "1")) {
+      e.fail("unit-mismatch",
+             fmt::format("`{}` must be a plain number, but it is {}", name, given->dimension.description()),
+             "multiply or divide so that the unit cancels, as `rate * 100 ms` gives a count");
+    }
     refuse(e, "unit-mismatch", value, type, name,
            given->dimension.is_none()
                ? fmt::format("give the number a unit, as in `1 {}`", as_literal(wanted.unit->text))
