@@ -4,6 +4,7 @@
 
 #include "compiler/elaborate/arrays.h"
 #include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/draw_tags.h"
 #include "compiler/elaborate/lists.h"
 
 namespace bnm::domains {
@@ -155,14 +156,37 @@ class Distribution : public Object {
       operands.push_back(
           {argument.value, kind_of(argument.value) == "record" ? kWhole : core_rank, argument.span});
     }
-    return lift(e, operands, [&](const std::vector<Value>& elements) {
+    const Value lifted = lift(e, operands, [&](const std::vector<Value>& elements) {
       Arguments each = arguments;
       for (std::size_t k = 0; k < each.size(); ++k) each[k].value = elements[k + 1];
       const Distribution& element = of(elements[0]);
-      const Value result =
-          elaborate::call(e, find_member_function(e, element.run_body(e), name).value(), each);
+      const Value result = element.call_in_support(e, name, each);
       return name == "draw" ? element.guard_discrete(e, result) : result;
     });
+    const ir::Values axes = shape();
+    const bool shares_rows =
+        !axes.empty() && ir::constant_int(axes[0]) != 1 &&
+        std::ranges::all_of(operands, [&](const Operand& operand) {
+          return std::ssize(shape_of(operand.value)) - operand.core_rank <= std::ssize(axes);
+        });
+    return shares_rows ? with_draw_tags(lifted, parts_) : lifted;
+  }
+
+  // A user's formulas need hold only inside the support. The stdlib's test it themselves, where it costs
+  // least.
+  Value call_in_support(Elaborator& e, const std::string& name, const Arguments& arguments) const {
+    const Value member = find_member_function(e, run_body(e), name).value();
+    const auto formula = [member, arguments, context = e.context](Elaborator& e, const Arguments& /*none*/) {
+      const Saved caller(e.context, context);
+      return elaborate::call(e, member, arguments);
+    };
+    if (definition_->scope.file->source.is_stdlib) return formula(e, {});
+    if (name == "draw") return call_standard(e, "_draw_in_support", {support(e), formula(e, {})});
+    const bool takes_point = name == "logpdf" || name == "logcdf" || name == "logccdf";
+    if (!takes_point || arguments.size() != 1 || arguments[0].value.tensor() == nullptr)
+      return formula(e, {});
+    return call_standard(e, fmt::format("_{}_in_support", name),
+                         {support(e), arguments[0].value, make_function(e, name, formula)});
   }
 
   // A discrete draw jumps as its arguments move, so a derivative through it would be silently wrong.
