@@ -28,7 +28,7 @@ class Model : public Object {
   [[nodiscard]] std::string name() const override { return instance.declaration->name; }
 
   [[nodiscard]] std::vector<std::string> field_names() const override {
-    std::vector<std::string> names{"given", "trace", "observed", "unconditioned"};
+    std::vector<std::string> names{"given", "trace", "observed", "unconditioned", "hidden_parameters"};
     names.insert(names.end(), kFlatView.begin(), kFlatView.end());
     names.insert(names.end(), kAsDistribution.begin(), kAsDistribution.end());
     for (const ast::Parameter& parameter : syntax().parameters) names.push_back(parameter.name);
@@ -39,6 +39,7 @@ class Model : public Object {
     if (name == "observed") return instance.observed;
     if (name == "unconditioned")
       return std::make_shared<Model>(e, ModelInstance{instance.declaration, instance.scope});
+    if (name == "hidden_parameters") return make_strings(e, hidden_parameters());
     if (name == "flat") return flat_view(e);
     if (is_among(kFlatView, name)) return field_of(e, flat_view(e), name);
     if (std::optional<Value> member = method(e, name)) return *member;
@@ -75,6 +76,17 @@ class Model : public Object {
  private:
   [[nodiscard]] const ast::Declaration& syntax() const {
     return *instance.declaration->as<ast::Declaration>();
+  }
+
+  // The parameters whose names a `~` statement takes for its own.
+  [[nodiscard]] std::vector<std::string> hidden_parameters() const {
+    std::vector<std::string> names;
+    for (const ast::Statement& member : syntax().members) {
+      if (is_random(member) &&
+          std::ranges::count(syntax().parameters, member.name, &ast::Parameter::name) > 0)
+        names.push_back(member.name);
+    }
+    return names;
   }
 
   // Made once, where the model was, so that every use shares its layout and the work on its data.

@@ -64,7 +64,10 @@ Value example(Elaborator& e, const Level& level, const ast::Statement& statement
     drawn = draw_of(e, level, statement);
   } catch (const CompileError& error) {
     if (error.diagnostic.code != "invalid-argument" && error.diagnostic.code != "unknown-field") throw;
-    const elaborate::Tensor zero{.data = e.ir.real(0), .fits_any_dimension = true};
+    const Value support = field_of(e, distribution, "support");
+    const elaborate::Tensor zero = as_record(e, support, "a support").find("discrete") != nullptr
+                                       ? plain(e.ir.integer(0))
+                                       : elaborate::Tensor{.data = e.ir.real(0), .fits_any_dimension = true};
     const std::optional<ast::Type>& type = statement.as<ast::Definition>()->type;
     const Value declared = level.for_each(e, [&](const Scope& scope) {
       return repeat(e, zero, type ? declared_shape(e, *type, scope).value_or(ir::Values{}) : ir::Values{});

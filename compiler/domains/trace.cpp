@@ -67,6 +67,10 @@ class Tracer {
 
   void visit_factor(const Level& level, const Ancestry& ancestry, const ast::Statement& statement,
                     const Value& value) {
+    if (kind_of(value) == "bool") {
+      e_.fail("type-mismatch", "a factor is a log density, but this is true or false",
+              "to rule values out, write `factor if condition then 0 else -inf`");
+    }
     const elaborate::Tensor term = arithmetic_operand(e_, as_number(e_, value, "a factor"), Kind::Real);
     require_plain(e_, term, "a factor");
     const std::string name = fmt::format("factor at {}:{}", statement.span.line, statement.span.column);

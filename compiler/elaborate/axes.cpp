@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/draw_tags.h"
 #include "compiler/elaborate/operators.h"
 
 namespace bnm::elaborate {
@@ -63,7 +64,7 @@ Tensor permute_axes(Elaborator& e, const Tensor& array, const std::vector<int>& 
   result.tags.resize(moved_to + 1);
   result.tags.back() = *repeat(e, array.tags[0], std::span(shape).first(moved_to)).record();
   trim_tags(result);
-  return result;
+  return order[0] == 1 ? *with_shared_draw_tags(result, array).tensor() : result;
 }
 
 Tensor reshape(Elaborator& e, const Tensor& array, ir::Values shape) {

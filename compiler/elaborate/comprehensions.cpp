@@ -3,6 +3,7 @@
 #include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/draw_tags.h"
 #include "compiler/elaborate/expressions.h"
 #include "compiler/elaborate/lists.h"
 #include "compiler/elaborate/operators.h"
@@ -35,7 +36,9 @@ Value nest(Elaborator& e, std::span<const ast::Binder> binders, const Scope& sco
   const Element row = [&e, binders, scope, element, sequence](ir::Value* position) {
     return nest(e, binders.subspan(1), scope.with(binders[0].name, sequence.at(position)), element);
   };
-  return sequence.is_unrolled ? collect_unrolled(e, sequence.count, row) : collect(e, sequence.count, row);
+  return with_draw_tags(
+      sequence.is_unrolled ? collect_unrolled(e, sequence.count, row) : collect(e, sequence.count, row),
+      sequence.values);
 }
 
 class Recurrence {
@@ -113,7 +116,8 @@ Sequence evaluate_sequence(Elaborator& e, const ast::Binder& binder, const Scope
   const Value values = evaluate(e, *binder.values, scope);
   return {length_of(e, values, fmt::format("what `{}` runs through", binder.name)),
           [&e, values](ir::Value* k) { return element_at(e, values, k); },
-          is_written_out(values) || (kind_of(values) == "string" && values.tensor()->data->is(Code::Pack))};
+          is_written_out(values) || (kind_of(values) == "string" && values.tensor()->data->is(Code::Pack)),
+          values};
 }
 
 Value evaluate_comprehension(Elaborator& e, const ast::Comprehension& comprehension, const Scope& scope) {

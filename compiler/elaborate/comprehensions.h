@@ -11,6 +11,7 @@ struct Sequence {
   Element at;
   // Constant strings and lists that were written out, so that each element is known at compile time.
   bool is_unrolled = false;
+  Value values{};  // None for a range that is written out.
 };
 Sequence evaluate_sequence(Elaborator& e, const ast::Binder& binder, const Scope& scope);
 

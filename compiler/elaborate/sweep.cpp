@@ -6,6 +6,7 @@
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/comprehensions.h"
 #include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/draw_tags.h"
 #include "compiler/elaborate/globals.h"
 #include "compiler/elaborate/lists.h"
 #include "compiler/elaborate/statements.h"
@@ -194,7 +195,7 @@ Value evaluate_sweep(Elaborator& e, const ast::Sweep& sweep, const Scope& scope)
     if (has_list ? !is_short(count) : !may_unroll(error, count)) throw;
     flat = sweep_unrolled(e, count, turn);
   }
-  return shape.size() == 1 ? flat : unflatten(e, flat, shape, count);
+  return with_draw_tags(shape.size() == 1 ? flat : unflatten(e, flat, shape, count), sequences[0].values);
 }
 
 }  // namespace bnm::elaborate

@@ -194,7 +194,12 @@ class AstBuilder {
     while (as<P::IndexContext>(root) != nullptr || as<P::MemberContext>(root) != nullptr) {
       root = root->getRuleContext<P::ExpressionContext>(0);
     }
-    if (as<P::NameContext>(root) == nullptr || context->TILDE() != nullptr || context->type() != nullptr) {
+    if (context->TILDE() != nullptr) {
+      throw CompileError(
+          "syntax", span(context->target), "`~` defines a whole variable, so it needs a new name",
+          "in place of a loop write `y[i in 0..n] ~ D`, and observe data with `Model() given (y = d.y)`");
+    }
+    if (as<P::NameContext>(root) == nullptr || context->type() != nullptr) {
       throw CompileError("syntax", span(context->target), "this cannot be defined or assigned",
                          "write `x = ...`, `x[i in 0..n] = ...` or `fn f(x) = ...`");
     }
