@@ -159,7 +159,11 @@ void expect(Elaborator& e, const ast::Statement& statement, const Scope& scope) 
   } else {
     const Value holds = evaluate(e, *claim.claim, scope);
     const Elaborator::At at(e, claim.claim->span);
-    if (kind_of(holds) != "bool") as_condition(e, holds, "what is expected");
+    if (kind_of(holds) != "bool") {
+      e.fail("type-mismatch",
+             fmt::format("what is expected must be true or false, but it is {}", describe(holds)),
+             "compare it, as in `x != 0`");
+    }
     output.add(*holds.tensor(), {}, false);
   }
   output.emit();

@@ -36,6 +36,16 @@ Value fit_element(Elaborator& e, const Value& value, const ast::Type& type, std:
   if (wanted.kind == Kind::Int && given->kind == Kind::Real && given->rank() == 0) {
     return plain(as_int(e, value, fmt::format("`{}`", name)));
   }
+  if (wanted.kind == Kind::Bool && given->kind == Kind::Int) {
+    return elementwise(e, {{value}}, [&](const std::vector<Value>& each) {
+      const Tensor& number = *each[0].tensor();
+      ir::Value* truth = as_condition(e, number, name);
+      e.check(e.ir.apply(ir::Code::Equal, {number.data, e.ir.apply(ir::Code::ToInt, {truth})}),
+              "type-mismatch", fmt::format("`{}` is a bool, so it cannot be {{}}", name),
+              "compare it, as in `x != 0`", {number});
+      return plain(truth);
+    });
+  }
   if (given->kind > wanted.kind) {
     refuse(e, "type-mismatch", value, type, name,
            wanted.kind == Kind::Int ? "`round`, `floor` and `ceil` give ints" : "compare it, as in `x != 0`");

@@ -114,6 +114,9 @@ const Record& as_record(Elaborator& e, const Value& value, std::string_view role
 
 ir::Value* as_condition(Elaborator& e, const Value& value, std::string_view role) {
   const Tensor* tensor = value.tensor();
+  if (tensor != nullptr && tensor->kind == Kind::Int && tensor->rank() == 0) {  // As a Bernoulli draw is.
+    return e.ir.apply(Code::NotEqual, {without_missing(e, *tensor).data, e.ir.integer(0)});
+  }
   if (tensor == nullptr || tensor->kind != Kind::Bool || tensor->rank() > 0) {
     refuse(e, value, role, "true or false",
            tensor != nullptr && tensor->kind == Kind::Bool ? "reduce it with `any` or `all`"
