@@ -113,6 +113,13 @@ class Distribution : public Object {
     return found != nullptr ? *found->record() : kNone;
   }
 
+  // A member such as `kl` reads the other distribution's own arguments, which a population's names would
+  // hide.
+  static Value without_extras(const Value& value) {
+    const auto* other = dynamic_cast<const Distribution*>(value.object());
+    return other != nullptr ? other->with_extras({}) : value;
+  }
+
   Scope with_arguments(Elaborator& e) const {
     Matched matched;
     for (const ast::Parameter& parameter : declaration().parameters)
@@ -158,7 +165,7 @@ class Distribution : public Object {
     }
     const Value lifted = lift(e, operands, [&](const std::vector<Value>& elements) {
       Arguments each = arguments;
-      for (std::size_t k = 0; k < each.size(); ++k) each[k].value = elements[k + 1];
+      for (std::size_t k = 0; k < each.size(); ++k) each[k].value = without_extras(elements[k + 1]);
       const Distribution& element = of(elements[0]);
       const Value result = element.call_in_support(e, name, each);
       return name == "draw" ? element.guard_discrete(e, result) : result;
