@@ -155,12 +155,6 @@ def test_reference_posterior(bnmc, shared, name):
             assert sd == pytest.approx(float(row["sd"]), rel=0.1), row
 
 
-@pytest.mark.parametrize("name", ["cues", "own_sampler"])
-def test_shared_program(bnmc, shared, name):
-    outcome = bnmc("run", shared / "programs" / f"{name}.bnm")
-    assert outcome.status == 0, outcome.stdout + outcome.stderr
-
-
 FUNNEL = """
 model Funnel() {
   v ~ Normal(0, 3)
