@@ -9,11 +9,6 @@ namespace {
 
 using namespace elaborate;
 
-bool uses_itself(const ast::Statement& statement) {
-  const ast::Definition& definition = *statement.as<ast::Definition>();
-  return !definition.binders.empty() && ast::free_names(*definition.value).contains(statement.name);
-}
-
 Record put(Record record, std::span<const std::string> path, const Value& value) {
   const Value* inner = record.find(path[0]);
   record.set(path[0], path.size() == 1

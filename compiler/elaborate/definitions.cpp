@@ -91,9 +91,9 @@ Value evaluate_definition(Elaborator& e, const ast::Statement& statement, Scope&
                                                             : evaluate_lazily(e, *definition.value, inner);
     return call_member(e, distribution_in(e, definition, inner), "draw", {});
   };
-  const bool uses_itself =
-      !definition.binders.empty() && ast::free_names(*definition.value).contains(statement.name);
-  const Value value = define_by_elements(e, statement.name, definition.binders, scope, element, uses_itself);
+
+  const Value value =
+      define_by_elements(e, statement.name, definition.binders, scope, element, ast::uses_itself(statement));
   if (!definition.type) return value;
   const Elaborator::At at(e, definition.value->span);
   return annotate(e, value, *definition.type, scope, statement.name, Fit::Spread);

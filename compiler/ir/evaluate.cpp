@@ -29,7 +29,25 @@ Int floor_divide(Int a, Int b) {
   return (a / b) - Int{a % b != 0 && (a < 0) != (b < 0)};
 }
 
+// Nothing if the operation is no comparison.
+template <class Number>
+std::optional<Int> compare(Code code, Number a, Number b) {
+  switch (code) {
+    case Equal:
+      return Int{a == b};
+    case NotEqual:
+      return Int{a != b};
+    case Less:
+      return Int{a < b};
+    case LessEqual:
+      return Int{a <= b};
+    default:
+      return std::nullopt;
+  }
+}
+
 Int evaluate_ints(Code code, Int a, Int b) {
+  if (const std::optional<Int> truth = compare(code, a, b)) return *truth;
   Int ignored = 0;
   switch (code) {
     case Add:
@@ -52,14 +70,7 @@ Int evaluate_ints(Code code, Int a, Int b) {
       return floor_divide(a, b);
     case Modulo:
       return wrapping(Subtract, a, wrapping(Multiply, floor_divide(a, b), b));
-    case Equal:
-      return Int{a == b};
-    case NotEqual:
-      return Int{a != b};
-    case Less:
-      return Int{a < b};
-    case LessEqual:
-      return Int{a <= b};
+
     case And:
       return a & b;
     case Or:
@@ -186,20 +197,9 @@ std::int64_t evaluate(Code code, const Values& operands) {
   if (code == Select) return bits[0] != 0 ? bits[1] : bits[2];
   if (operands[0]->scalar != Scalar::Real) return evaluate_ints(code, bits[0], bits[1]);
   const auto [a, b, c] = std::bit_cast<std::array<double, 3>>(bits);
-  switch (code) {
-    case Equal:
-      return Int{a == b};
-    case NotEqual:
-      return Int{a != b};
-    case Less:
-      return Int{a < b};
-    case LessEqual:
-      return Int{a <= b};
-    case ToInt:
-      return std::abs(a) < 0x1p62 ? static_cast<Int>(a) : 0;
-    default:
-      return std::bit_cast<Int>(evaluate_reals(code, a, b, c));
-  }
+  if (const std::optional<Int> truth = compare(code, a, b)) return *truth;
+  if (code == ToInt) return std::abs(a) < 0x1p62 ? static_cast<Int>(a) : 0;
+  return std::bit_cast<Int>(evaluate_reals(code, a, b, c));
 }
 
 std::optional<Range> exact_range(Code code, Range a, Range b) {

@@ -120,6 +120,11 @@ Names free_names(const Statement& statement) {
   return std::move(names.found);
 }
 
+bool uses_itself(const Statement& statement) {
+  const Definition& definition = *statement.as<Definition>();
+  return !definition.binders.empty() && free_names(*definition.value).contains(statement.name);
+}
+
 void add_effects(const Expr& expr, Effects& effects) {
   if (const auto* block = expr.as<Block>()) add_effects(block->statements, effects);
   if (const auto* choice = expr.as<If>()) {

@@ -14,6 +14,9 @@ using Names = std::set<std::string, std::less<>>;
 Names free_names(const Expr& expr);
 Names free_names(const Statement& statement);
 
+// Of a definition: whether it is by elements, and reads its own.
+bool uses_itself(const Statement& statement);
+
 // The hidden variable to which `factor` adds.
 inline constexpr std::string_view kFactors = "%factors";
 
