@@ -31,6 +31,14 @@ dependencies:
   - libmatio
   - libzip
   - xtensor=0.27
+  # Figures
+  - plplot
+  - cairo
+  - pango
+  - harfbuzz
+  - glib
+  # Despite its name, this has DejaVu Sans.
+  - font-ttf-dejavu-sans-mono
   # Tests
   - catch2
   - python=3.12
