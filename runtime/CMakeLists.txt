@@ -1,3 +1,4 @@
+add_subdirectory(events)
 add_subdirectory(io)
 add_subdirectory(numerics)
 

@@ -1,12 +1,12 @@
 #include "runtime/arena.h"
 
-#include <unistd.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
-#include <fstream>
 
 #include "runtime/abi.h"
+#include "runtime/machine_memory.h"
 
 namespace bnm::runtime {
 namespace {
@@ -23,12 +23,12 @@ std::byte* touch_beyond(std::byte* data, std::int64_t bytes) {
 
 std::int64_t round_up(std::int64_t bytes, std::int64_t unit) { return (bytes + unit - 1) / unit * unit; }
 
-std::int64_t machine_memory() {
-  std::int64_t bytes = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
-  for (const char* path : {"/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes"}) {
-    if (std::int64_t allowed = 0; std::ifstream(path) >> allowed) bytes = std::min(bytes, allowed);
-  }
-  return bytes;
+// Large pages spare a scattered access its walk of the page tables, and take far fewer faults to touch.
+void ask_for_large_pages(void* data, std::int64_t bytes) {
+  constexpr std::int64_t kLargePage = 2 << 20;
+  if (data == nullptr || bytes < 2 * kLargePage) return;
+  const std::int64_t skipped = -reinterpret_cast<std::intptr_t>(data) & (kLargePage - 1);
+  madvise(static_cast<std::byte*>(data) + skipped, bytes - skipped, MADV_HUGEPAGE);
 }
 
 }  // namespace
@@ -44,6 +44,7 @@ Budget::Block Budget::take(std::int64_t bytes) {
   bytes = round_up(bytes, kAlignment);
   void* data = (used_ += bytes) <= limit_ ? std::aligned_alloc(kAlignment, bytes + kOverhang) : nullptr;
   if (data == nullptr) used_ -= bytes;
+  ask_for_large_pages(data, bytes);
   return {static_cast<std::byte*>(data), Free{this, bytes}};
 }
 

@@ -30,12 +30,12 @@ void Emitter::emit_output(const ir::Op& op) {
 void Emitter::emit_extern(const ir::Op& op) {
   const ir::Value* result = op.result();
   const auto arguments = std::span(op.operands).first(op.operands.size() - result->shape.size());
-  const Array results = storage_for(result).array;
   std::vector<Array> given, passed;  // For all lanes, and for one.
   for (const ir::Value* argument : arguments) {
     given.push_back(dense(argument, varies(argument)));
     passed.push_back(varies(argument) ? allocate_like(argument, false) : given.back());
   }
+  const Array results = op.is_in_place() ? given.front() : storage_for(result).array;
   const Array received = varies(result) ? allocate_like(result, false) : results;
   llvm::Value* argument_records = operand_records(arguments, passed);
   llvm::Value* result_record = operand_records(op.results, {&received, 1});

@@ -4,24 +4,13 @@
 #include <ranges>
 
 #include "compiler/ir/rewriter.h"
+#include "compiler/passes/storage.h"
 
 namespace bnm::codegen {
 namespace {
 
 using namespace ir;
-
-std::ptrdiff_t place_of(const Value* result) {
-  return std::ranges::find(result->op->results, result) - result->op->results.begin();
-}
-
-// The array whose whole storage `value` takes over, if there is one.
-Value* continued(const Value* value) {
-  if (value->is(Code::Update) || value->is(Code::Reshape)) return value->op->operands.front();
-  if (value->is(Code::Loop) && place_of(value) < value->op->loop.carries) {
-    return value->op->operands[place_of(value) + 1];
-  }
-  return nullptr;
-}
+using passes::continued;
 
 bool any_in(const Values& values, const std::unordered_set<const Value*>& set) {
   return std::ranges::any_of(values, [&](const Value* value) { return set.contains(value); });
@@ -46,17 +35,38 @@ const Values& StoragePlan::arrays_used(const Op& op) {
 // The arrays in whose storage a result may lie.
 Values StoragePlan::shares_storage_with(const Value* result) {
   if (result->rank() == 0) return {};
-  if (result->is(Code::If)) return arrays_used(*result->op);
+  if (result->is(Code::If)) return passed_on(result);
   if (result->is(Code::Index)) return {result->op->operands.front()};
   Value* earlier = continued(result);
   return earlier == nullptr ? Values{} : Values{earlier};
 }
 
-StoragePlan::ValueSet StoragePlan::aliases(const Block& block, const Values& arrays) {
+// The arrays from outside an If in whose storage its result may lie.
+const Values& StoragePlan::passed_on(const Value* result) {
+  if (const auto known = passed_on_.find(result); known != passed_on_.end()) return known->second;
+  Values found;
+  ValueSet seen;
+  for (const Block* branch : result->op->blocks) {
+    for (Values pending{branch->yields[passes::place_of(result)]}; !pending.empty();) {
+      Value* array = pending.back();
+      pending.pop_back();
+      if (!seen.insert(array).second) continue;
+      if (array->block != branch) {
+        found.push_back(array);
+      } else {
+        std::ranges::copy(shares_storage_with(array), std::back_inserter(pending));
+      }
+    }
+  }
+  return passed_on_[result] = std::move(found);
+}
+
+// What may lie in the storage of the arrays, but for `successor` and what lies in its.
+StoragePlan::ValueSet StoragePlan::aliases(const Block& block, const Values& arrays, const Value* successor) {
   ValueSet found(arrays.begin(), arrays.end());
   for (const Op* op : block.ops) {
     for (const Value* result : op->results) {
-      if (any_in(shares_storage_with(result), found)) found.insert(result);
+      if (result != successor && any_in(shares_storage_with(result), found)) found.insert(result);
     }
   }
   return found;
@@ -95,14 +105,15 @@ std::optional<DirectWrite> StoragePlan::direct_write(const Block& body, const Va
   for (; source->block == &body && continued(source) != nullptr; source = continued(source)) {
     if (last_reshape == nullptr && source->is(Code::Reshape)) last_reshape = source->op;
   }
-  if (source->block != &body || source->op == nullptr) return std::nullopt;
+  if (source->block != &body || source->op == nullptr || source->is(Code::Index)) return std::nullopt;
   const bool is_reshaped = last_reshape != nullptr;
   // The source fits the storage only once the check of its size has passed.
   if (is_reshaped && has_check_between(body, source->op, last_reshape)) return std::nullopt;
+  if (is_reshaped && source->is(Code::If)) return std::nullopt;
   if (old.empty()) return DirectWrite{source, {}};
 
   const Op& maker = *source->op;
-  const ValueSet overwritten = aliases(body, old);
+  const ValueSet overwritten = aliases(body, old, source);
   if (any_in(body.yields, overwritten)) return std::nullopt;
   for (const Op* later : std::views::reverse(body.ops)) {
     if (later == &maker) break;
@@ -111,8 +122,11 @@ std::optional<DirectWrite> StoragePlan::direct_write(const Block& body, const Va
   DirectWrite write{source, {}};
   for (const Value* used : arrays_used(maker)) {
     if (!overwritten.contains(used)) continue;
-    if (maker.code != Code::Loop || is_reshaped || std::ranges::find(old, used) == old.end())
-      return std::nullopt;
+    if (maker.blocks.empty() || is_reshaped || std::ranges::find(old, used) == old.end()) return std::nullopt;
+    if (maker.code == Code::If) {
+      write.old_rows = old;
+      continue;
+    }
     const std::optional<Values> rows = rows_read(maker, used);
     if (!rows) return std::nullopt;
     write.old_rows.insert(write.old_rows.end(), rows->begin(), rows->end());

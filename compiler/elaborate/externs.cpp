@@ -17,10 +17,11 @@ std::string without_spaces(std::string_view text) {
 }
 
 // Memory is safe only if the declaration is the runtime's own, letter for letter.
-void require_declared_as_in_runtime(Elaborator& e, const ast::Function& function, const ast::Type& result) {
+const runtime::Extern& find_as_declared(Elaborator& e, const ast::Function& function,
+                                        const ast::Type& result) {
   const runtime::Extern* found = runtime::find_extern(function.name);
   const Elaborator::At at(e, result.span);
-  if (found == nullptr) {
+  if (found == nullptr || (found->trusts_arguments && !result.span.source->is_stdlib)) {
     e.fail("unknown-extern", fmt::format("the runtime has no function `{}`", function.name),
            "`extern` reaches only the runtime's own numerical routines");
   }
@@ -34,13 +35,14 @@ void require_declared_as_in_runtime(Elaborator& e, const ast::Function& function
            fmt::format("`{}` is declared with other types than the runtime's", function.name),
            fmt::format("it is {}", found->signature));
   }
+  return *found;
 }
 
 }  // namespace
 
 Value call_extern(Elaborator& e, const ast::Function& function, const Scope& scope) {
   const ast::Type& result = function.result.value();
-  require_declared_as_in_runtime(e, function, result);
+  const runtime::Extern& found = find_as_declared(e, function, result);
   ir::Values arguments;
   for (const ast::Parameter& parameter : function.parameters) {
     const std::string role = fmt::format("each argument of `{}`", function.name);
@@ -55,7 +57,8 @@ Value call_extern(Elaborator& e, const ast::Function& function, const Scope& sco
         e.add_site({e.diagnostic("no-derivative", fmt::format("`{}` has no derivative", function.name),
                                  "give it one with `with_derivative`, or put it inside `detach`")});
   }
-  return plain(e.ir.call(function.name, arguments, storage_of(element_type(result).kind), shape));
+  return plain(
+      e.ir.call(function.name, arguments, storage_of(element_type(result).kind), shape, found.is_in_place));
 }
 
 }  // namespace bnm::elaborate

@@ -178,8 +178,10 @@ Value* Builder::product(Value* a, Value* b) {
                      join({a->shape.begin(), a->shape.end() - 1}, row_shape(b)), current_);
 }
 
-Value* Builder::call(std::string name, const Values& arguments, Scalar scalar, const Values& shape) {
-  return find_or_add({Extern, scalar, 0, join(arguments, shape), std::move(name)}, shape, current_);
+Value* Builder::call(std::string name, const Values& arguments, Scalar scalar, const Values& shape,
+                     bool in_place) {
+  return find_or_add({Extern, scalar, in_place ? 1 : 0, join(arguments, shape), std::move(name)}, shape,
+                     current_);
 }
 
 void Builder::check(Value* holds, const Values& shown) {

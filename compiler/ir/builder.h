@@ -65,7 +65,8 @@ class Builder {
   // a @ b for reals of rank 1 or 2, not both 1.
   Value* product(Value* a, Value* b);
   // A function of runtime/numerics/externs.h. Operands: the arguments, then the result's shape.
-  Value* call(std::string name, const Values& arguments, Scalar scalar, const Values& shape);
+  Value* call(std::string name, const Values& arguments, Scalar scalar, const Values& shape,
+              bool in_place = false);
   // Stops the run unless `holds`, telling the host the site and the scalars shown. Operands: holds, shown.
   // It lasts as long as its block does, but it alone keeps a Loop or If only if that was made with no
   // results.

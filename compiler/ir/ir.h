@@ -75,6 +75,10 @@ struct Op {
   [[nodiscard]] Value* result() const { return results.front(); }
   // A Check with bits of 1 lets the run go on, so nothing may rely on it.
   [[nodiscard]] bool is_warning() const { return code == Code::Check && bits != 0; }
+  // Whether the result takes over the storage of the first operand: an Update, or an Extern with bits of 1.
+  [[nodiscard]] bool is_in_place() const {
+    return code == Code::Update || (code == Code::Extern && bits != 0);
+  }
   // Whether the turns of this loop may run in any order.
   [[nodiscard]] bool is_parallel() const { return loop.carries == 0 || blocks.size() == 2; }
 };

@@ -62,7 +62,7 @@ class Printer {
       case Code::Output:
         return fmt::format("<{}>", op.bits);
       case Code::Extern:
-        return fmt::format("<{}>", op.name);
+        return fmt::format("<{}{}>", op.name, op.is_in_place() ? ", in place" : "");
       default:
         return "";
     }

@@ -71,7 +71,8 @@ Values Rewriter::copy(const Op& op) {
       return {builder_.product(operands[0], operands[1])};
     case Code::Extern: {
       const auto shape = operands.end() - op.result()->rank();
-      return {builder_.call(op.name, {operands.begin(), shape}, scalar, {shape, operands.end()})};
+      return {builder_.call(op.name, {operands.begin(), shape}, scalar, {shape, operands.end()},
+                            op.is_in_place())};
     }
     case Code::Check:
       op.is_warning() ? builder_.warn(operands[0], from(1)) : builder_.check(operands[0], from(1));

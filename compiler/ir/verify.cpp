@@ -133,6 +133,8 @@ class Verifier {
         return fits(in[0], op.result(), 1) && is_scalar_of(in[1], Scalar::Int);
       case Update:
         return in.size() > 2 && fits(in[0], in[1], static_cast<int>(in.size()) - 2);
+      case Extern:
+        return !op.is_in_place() || (op.result()->rank() > 0 && fits(in[0], op.result()));
       case Copy:
       case Derivative:
       case NoDerivative:

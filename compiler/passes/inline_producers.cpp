@@ -4,6 +4,7 @@
 
 #include "compiler/passes/estimate.h"
 #include "compiler/passes/rebuild.h"
+#include "compiler/passes/records.h"
 #include "compiler/passes/storage.h"
 
 namespace bnm::passes {
@@ -14,6 +15,16 @@ namespace {
 
 // Bounds the growth of the code when cheap arrays are made of cheap arrays.
 constexpr std::size_t kMostOperations = 24;
+
+// The array `a`, if the loop is [a[k] for k in 0..len(a)], as is left of `strip(a) * unit(a)`.
+Value* copied_by(const Op& loop) {
+  const Block& body = *loop.blocks.front();
+  const Value* row = body.yields.front();
+  if (body.ops.size() != 1 || row->op != body.ops.front() || !row->is(Code::Index)) return nullptr;
+  Value* array = row->op->operands[0];
+  return row->op->operands[1] == body.parameters.front() && array->shape.front() == body.count ? array
+                                                                                               : nullptr;
+}
 
 struct Arrays {
   ValueTable<bool> overwritten;  // Of the old IR.
@@ -32,6 +43,7 @@ class Inliner : public Rewriter {
     Rewriter::rewrite(op);
     if (op.code != Code::Loop || op.loop.collects != 1 || op.results.size() != 1) return;
     const Value* array = (*this)[op.result()];
+    if (Value* original = copied_by(*array->op)) return bind(op.result(), original);
     arrays_.cheap.set(array, is_cheap(*array->op) && !reads_overwritten(op) && !narrows_costly(*array->op));
   }
 
@@ -62,15 +74,19 @@ class Inliner : public Rewriter {
     return uses_any(loop, [&](const Value* value) { return arrays_.overwritten[viewed(value)]; });
   }
 
-  // A column of a simulation's record is better fused into the simulation, which then stores only that
-  // column.
+  // A column or a few rows of a simulation's record are better fused into the simulation, which then stores
+  // only those.
   [[nodiscard]] bool narrows_costly(const Op& loop) const {
     const Block& body = *loop.blocks.front();
     return std::ranges::any_of(body.ops, [&](const Op* op) {
-      if (op->code != Code::Index || op->operands[1] != body.parameters.front()) return false;
+      if (op->code != Code::Index || op->operands[1]->block != &body) return false;
       const Value* source = op->operands[0];
-      return is_collected(source) && source->block == loop.block && source->shape.front() == body.count &&
-             source->rank() > 1 && elements(loop.result()) < elements(source);
+      if (!is_collected(source) || source->block != loop.block || source->rank() < 2) return false;
+      const Value* rows = source->shape.front();
+      const bool is_narrower = elements(body.yields.front()) < elements(op->result());
+      if (rows == body.count && op->operands[1] == body.parameters.front()) return is_narrower;
+      const bool is_shorter = is_known(body.count) && (!is_known(rows) || 2 * turns(loop) <= length(rows));
+      return makes_records(*source->op) && (is_narrower || is_shorter);
     });
   }
 

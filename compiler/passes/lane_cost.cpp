@@ -76,6 +76,8 @@ class LaneCost {
       const double otherwise = cost(*op.blocks[1]);
       return 1 + (uniformity_.diverges(op) ? then + otherwise : std::max(then, otherwise));
     }
+    // It would have to copy each lane's array out and back.
+    if (op.code == Code::Extern && op.is_in_place()) is_legal_ = false;
     const auto is_uniform = [&](const Value* value) { return uniformity_.is_uniform(value); };
     if (std::ranges::all_of(op.operands, is_uniform)) return cycles(op);
     switch (op.code) {

@@ -13,14 +13,18 @@ inline bool is_view(const ir::Value* array) {
 // The array that a view is part of; any other array is its own.
 const ir::Value* viewed(const ir::Value* array);
 
-// The operands that an operation writes over if they are arrays: the first of an Update, and a loop's
-// carries.
+// The operands that an operation writes over if they are arrays: the first of one that works in place, and
+// a loop's carries.
 template <typename Op>
 auto written_operands(Op& op) {
   const std::span operands(op.operands);
-  return op.code == ir::Code::Loop ? operands.subspan(1)
-                                   : operands.first(op.code == ir::Code::Update ? 1 : 0);
+  return op.code == ir::Code::Loop ? operands.subspan(1) : operands.first(op.is_in_place() ? 1 : 0);
 }
+
+// The array whose whole storage `value` takes over, if there is one.
+ir::Value* continued(const ir::Value* value);
+// What is left after following that back for as long as it stays in the block.
+ir::Value* first_in(const ir::Block& block, ir::Value* array);
 
 // The arrays that are written over, directly or as the result of an If.
 ValueTable<bool> find_overwritten(const ir::Module& module);

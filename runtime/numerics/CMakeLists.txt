@@ -18,7 +18,7 @@ add_library(bnm_numerics STATIC
   special_functions.cpp
   tail_probabilities.cpp)
 target_include_directories(bnm_numerics SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
-target_link_libraries(bnm_numerics PUBLIC bnm_options TBB::tbb PRIVATE Eigen3::Eigen hwy::hwy_contrib)
+target_link_libraries(bnm_numerics PUBLIC bnm_options bnm_events TBB::tbb PRIVATE Eigen3::Eigen hwy::hwy_contrib)
 set_property(SOURCE resampling.cpp PROPERTY COMPILE_OPTIONS -funroll-loops)
 # A false alarm inside Eigen's SVD.
 set_property(SOURCE singular_values.cpp PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

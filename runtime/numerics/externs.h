@@ -6,7 +6,7 @@
 
 namespace bnm::runtime {
 
-// A row-major array, or a scalar with no shape. real is double and int is int64.
+// A row-major array, or a scalar with no shape. real is double, int is int64 and bool is a byte.
 struct Operand {
   void* data;
   const std::int64_t* shape;
@@ -19,6 +19,10 @@ struct Extern {
   std::string_view name;
   std::string_view signature;  // As BNM writes the types: "(real[N, N], real[N, M]) -> real[N, M]".
   ExternFunction function;
+  // Memory is safe only if the caller has checked the values, so none but the stdlib may declare it.
+  bool trusts_arguments = false;
+  // The result is the first argument's own storage, which no other argument may share.
+  bool is_in_place = false;
 };
 
 // Null if there is none.

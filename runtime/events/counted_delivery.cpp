@@ -1,0 +1,120 @@
+#include "runtime/events/counted_delivery.h"
+
+#include <algorithm>
+#include <array>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtime/events/counted_delivery.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace bnm::runtime::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using std::int64_t;
+using std::uint8_t;
+
+// The counts of this many targets stay in the first-level cache.
+constexpr int64_t kBlock = 1 << 15;
+
+// counts[k] belongs to target first + k.
+template <bool MayBeHeld>
+HWY_INLINE void add_counts(std::span<const uint8_t> counts, int64_t first, const Jump jump) {
+  const hn::ScalableTag<double> reals;
+  const hn::Rebind<int64_t, decltype(reals)> ints;
+  const hn::Rebind<std::int32_t, decltype(reals)> halves;
+  const hn::Rebind<uint8_t, decltype(reals)> bytes;
+  std::size_t k = 0;
+  for (; k + hn::Lanes(reals) <= counts.size(); k += hn::Lanes(reals)) {
+    const auto count = hn::PromoteTo(reals, hn::PromoteTo(halves, hn::LoadU(bytes, &counts[k])));
+    auto jumps = hn::Gt(count, hn::Zero(reals));
+    if constexpr (MayBeHeld) {
+      const auto is_free = hn::Le(hn::LoadU(ints, jump.free_at + first + k), hn::Set(ints, jump.tick));
+      jumps = hn::And(jumps, hn::RebindMask(reals, is_free));
+    }
+    const auto x = hn::LoadU(reals, jump.x + first + k);
+    hn::StoreU(hn::MaskedAddOr(x, jumps, x, hn::Mul(count, hn::Set(reals, jump.amount))), reals,
+               jump.x + first + k);
+  }
+  for (; k < counts.size(); ++k) {
+    if (counts[k] > 0 && (!MayBeHeld || jump.free_at[first + k] <= jump.tick))
+      jump.x[first + k] += counts[k] * jump.amount;
+  }
+}
+
+HWY_INLINE void add_counts(std::span<const uint8_t> counts, int64_t first, const Jump& jump) {
+  jump.free_at != nullptr ? add_counts<true>(counts, first, jump) : add_counts<false>(counts, first, jump);
+}
+
+// Each 64 bits of a row are the mask of one add to 64 counts in registers.
+void count_bits(const SynapseStore& store, std::span<const int64_t> sources, const Jump& jump) {
+  const hn::CappedTag<uint8_t, 64> d;
+  constexpr int64_t kLanes = hn::MaxLanes(d), kRegisters = 8, kTile = BitRow::kPieceBits;
+  const BitRow origin = store.bit_row(0);
+  HWY_ALIGN std::array<uint8_t, kTile> counts;
+  for (int64_t tile = 0; tile < origin.pieces; ++tile) {
+    const auto* pieces = reinterpret_cast<const uint8_t*>(origin.words + tile * origin.stride);
+    const int64_t ahead = (std::min(tile + 2, origin.pieces - 1) - tile) * origin.stride * 8;
+    for (int64_t part = 0; part < kTile; part += kRegisters * kLanes) {
+      hn::Vec<decltype(d)> sums[kRegisters];
+      for (auto& sum : sums) sum = hn::Zero(d);
+      for (const int64_t source : sources) {
+        const uint8_t* bits = pieces + (source * kTile + part) / 8;
+        __builtin_prefetch(bits + ahead);
+        for (int64_t r = 0; r < kRegisters; ++r)
+          sums[r] =
+              hn::MaskedAddOr(sums[r], hn::LoadMaskBits(d, bits + r * kLanes / 8), sums[r], hn::Set(d, 1));
+      }
+      for (int64_t r = 0; r < kRegisters; ++r) hn::Store(sums[r], d, &counts[part + r * kLanes]);
+    }
+    add_counts(std::span(counts).first(std::min(kTile, store.size().targets - tile * kTile)), tile * kTile,
+               jump);
+  }
+}
+
+template <int Bytes>
+void count_lists(const SynapseStore& store, std::span<const int64_t> sources, const Jump& jump) {
+  std::array<TargetList<Bytes>, kMostCounted> unread;
+  std::ranges::transform(sources, unread.begin(), [&](int64_t source) { return store.list<Bytes>(source); });
+  HWY_ALIGN std::array<uint8_t, kBlock> counts;
+  for (int64_t first = 0; first < store.size().targets; first += kBlock) {
+    const int64_t end = std::min(first + kBlock, store.size().targets);
+    std::fill_n(counts.begin(), end - first, 0);
+    for (std::size_t s = 0; s < sources.size(); ++s) {
+      const TargetList<Bytes> targets = unread[s];
+      const std::byte* later = unread[std::min(s + 2, sources.size() - 1)].data;
+      constexpr int64_t kBurst = 16;
+      int64_t k = 0;
+      for (; k + kBurst <= targets.size && targets[k + kBurst - 1] < end; k += kBurst) {
+        __builtin_prefetch(later + k * Bytes);
+        for (int64_t m = k; m < k + kBurst; ++m) ++counts[targets[m] - first];
+      }
+      for (; k < targets.size && targets[k] < end; ++k) ++counts[targets[k] - first];
+      unread[s] = {targets.data + k * Bytes, targets.size - k};
+    }
+    add_counts(std::span(counts).first(end - first), first, jump);
+  }
+}
+
+void add_counted(const SynapseStore& store, std::span<const int64_t> sources, const Jump& jump) {
+  if (store.is_bit_matrix()) return count_bits(store, sources, jump);
+  store.with_width([&](auto bytes) { count_lists<bytes>(store, sources, jump); });
+}
+
+}  // namespace
+}  // namespace bnm::runtime::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bnm::runtime {
+
+HWY_EXPORT(add_counted);
+
+void add_counted(const SynapseStore& store, std::span<const std::int64_t> sources, const Jump& jump) {
+  HWY_DYNAMIC_DISPATCH(add_counted)(store, sources, jump);
+}
+
+}  // namespace bnm::runtime
+#endif

@@ -1,0 +1,154 @@
+#include "runtime/events/positions.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "runtime/events/positions.cpp"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace bnm::runtime::HWY_NAMESPACE {
+namespace {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using std::int64_t;
+using std::uint64_t;
+using std::uint8_t;
+
+constexpr int64_t kWordBits = 64;
+
+// A bit for each of 64 elements, set where the element is not zero.
+template <class Element>
+HWY_INLINE uint64_t nonzero_bits(const Element* elements) {
+  const hn::CappedTag<Element, kWordBits> d;
+  uint64_t word = 0;
+  for (std::size_t k = 0; k < kWordBits; k += hn::Lanes(d))
+    word |= hn::BitsFromMask(d, hn::Ne(hn::LoadU(d, elements + k), hn::Zero(d))) << k;
+  return word;
+}
+
+// Calls visit(first, word) for each 64 elements that are not all zero. Those are listed first, without a
+// branch, as no predictor can tell where the next spike lies.
+template <class Element, class Visit>
+HWY_INLINE void for_nonzero_words(std::span<const Element> elements, const Visit& visit) {
+  const int64_t whole = std::ssize(elements) / kWordBits * kWordBits;
+  std::array<uint64_t, kWordBits> words;
+  for (int64_t first = 0; first < whole; first += kWordBits * kWordBits) {
+    uint64_t occupied = 0;
+    for (int64_t k = std::min(kWordBits, (whole - first) / kWordBits) - 1; k >= 0; --k) {
+      words[k] = nonzero_bits(elements.data() + first + k * kWordBits);
+      occupied = 2 * occupied + (words[k] != 0 ? 1 : 0);
+    }
+    for (; occupied != 0; occupied &= occupied - 1) {
+      const int k = std::countr_zero(occupied);
+      visit(first + k * kWordBits, words[k]);
+    }
+  }
+  uint64_t last = 0;
+  if (whole == 0) {
+    for (std::size_t k = 0; k < elements.size(); ++k) last |= uint64_t{elements[k] != 0} << k;
+  } else if (const int64_t rest = std::ssize(elements) - whole; rest > 0) {
+    last = nonzero_bits(elements.last(kWordBits).data()) >> (kWordBits - rest);
+  }
+  if (last != 0) visit(whole, last);
+}
+
+// Appends first + k for each set bit k. While there is room it writes Burst at a time, needed or not, so that
+// it seldom branches on how many there are.
+template <int Burst>
+HWY_INLINE int64_t* append_bits(uint64_t word, int64_t first, int64_t* next, const int64_t* end) {
+  if (end - next < Burst + std::popcount(word)) {
+    for (; word != 0 && next != end; word &= word - 1) *next++ = first + std::countr_zero(word);
+    return next;
+  }
+  int64_t* const after = next + std::popcount(word);
+  do {
+    for (int k = 0; k < Burst; ++k, word &= word - 1) *next++ = first + std::countr_zero(word);
+  } while (word != 0);
+  return after;
+}
+
+int64_t count_true(std::span<const uint8_t> flags) {
+  const hn::ScalableTag<uint8_t> d;
+  const hn::Repartition<uint64_t, decltype(d)> wide;
+  const std::size_t step = 4 * hn::Lanes(d);
+  auto sums = hn::Zero(wide);
+  std::size_t k = 0;
+  for (; k + step <= flags.size(); k += step) {
+    const auto load = [&](int part) HWY_ATTR { return hn::LoadU(d, flags.data() + k + part * hn::Lanes(d)); };
+    sums = hn::Add(sums, hn::SumsOf8(hn::Add(hn::Add(load(0), load(1)), hn::Add(load(2), load(3)))));
+  }
+  for (; k < flags.size(); k += hn::Lanes(d))
+    sums = hn::Add(sums, hn::SumsOf8(hn::LoadN(d, flags.data() + k, flags.size() - k)));
+  return static_cast<int64_t>(hn::ReduceSum(wide, sums));
+}
+
+template <int Burst>
+HWY_INLINE void find_true_in_bursts(std::span<const uint8_t> flags, std::span<int64_t> positions) {
+  int64_t* next = positions.data();
+  for_nonzero_words(flags, [&](int64_t first, uint64_t word) HWY_ATTR {
+    next = append_bits<Burst>(word, first, next, std::to_address(positions.end()));
+  });
+}
+
+void find_true(std::span<const uint8_t> flags, std::span<int64_t> positions) {
+  if (positions.empty()) return;
+  const bool is_sparse = positions.size() * kWordBits < flags.size();
+  is_sparse ? find_true_in_bursts<2>(flags, positions) : find_true_in_bursts<8>(flags, positions);
+}
+
+void repeat_positions(std::span<const int64_t> counts, std::span<int64_t> positions) {
+  if (positions.empty()) return;
+  auto next = positions.begin();
+  for_nonzero_words(counts, [&](int64_t first, uint64_t word) HWY_ATTR {
+    for (; word != 0; word &= word - 1) {
+      const int64_t position = first + std::countr_zero(word);
+      next = std::fill_n(next, std::min(counts[position], positions.end() - next), position);
+    }
+  });
+}
+
+void find_bits(const BitRow& row, std::span<int64_t> positions) {
+  for (int64_t piece = 0; piece < row.pieces; ++piece) __builtin_prefetch(row.words + piece * row.stride);
+  int64_t* next = positions.data();
+  for (int64_t piece = 0; piece < row.pieces; ++piece) {
+    for (int64_t k = 0; k < BitRow::kPieceWords; ++k) {
+      next = append_bits<12>(row.words[piece * row.stride + k], piece * BitRow::kPieceBits + k * kWordBits,
+                             next, std::to_address(positions.end()));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace bnm::runtime::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace bnm::runtime {
+
+HWY_EXPORT(count_true);
+HWY_EXPORT(find_true);
+HWY_EXPORT(repeat_positions);
+HWY_EXPORT(find_bits);
+
+std::int64_t count_true(std::span<const std::uint8_t> flags) {
+  return HWY_DYNAMIC_DISPATCH(count_true)(flags);
+}
+
+void find_true(std::span<const std::uint8_t> flags, std::span<std::int64_t> positions) {
+  HWY_DYNAMIC_DISPATCH(find_true)(flags, positions);
+}
+
+void repeat_positions(std::span<const std::int64_t> counts, std::span<std::int64_t> positions) {
+  HWY_DYNAMIC_DISPATCH(repeat_positions)(counts, positions);
+}
+
+void find_bits(const BitRow& row, std::span<std::int64_t> positions) {
+  HWY_DYNAMIC_DISPATCH(find_bits)(row, positions);
+}
+
+}  // namespace bnm::runtime
+#endif
