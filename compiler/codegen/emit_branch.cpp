@@ -10,6 +10,13 @@ void Emitter::emit_uniform_if(const ir::Op& op) {
   llvm::BasicBlock* after = w_.new_block("after");
   w_.CreateCondBr(in_form(number(op.operands.front()), false), ends[0], ends[1]);
 
+  for (const auto [k, result] : llvm::enumerate(op.results)) {
+    const auto offered = destinations_.extract(result);
+    if (!offered) continue;
+    for (const ir::Block* branch : op.blocks)
+      offer(*branch, branch->yields[k], offered.mapped().array, offered.mapped().old_rows);
+  }
+
   std::array<Items, 2> yields;
   for (const auto [side, branch] : llvm::enumerate(op.blocks)) {
     w_.SetInsertPoint(ends[side]);

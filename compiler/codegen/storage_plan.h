@@ -11,7 +11,7 @@ namespace bnm::codegen {
 
 struct DirectWrite {
   const ir::Value* source;  // The array whose storage the yield is.
-  ir::Values old_rows;      // How the loop that collects `source` reads the row that it is about to replace.
+  ir::Values old_rows;      // How the blocks that make `source` read what they are about to replace.
 };
 
 struct Replacement {
@@ -37,10 +37,12 @@ class StoragePlan {
 
   const ir::Values& arrays_used(const ir::Op& op);
   ir::Values shares_storage_with(const ir::Value* result);
-  ValueSet aliases(const ir::Block& block, const ir::Values& arrays);
+  ValueSet aliases(const ir::Block& block, const ir::Values& arrays, const ir::Value* successor = nullptr);
+  const ir::Values& passed_on(const ir::Value* result);
   std::optional<ir::Values> rows_read(const ir::Op& loop, const ir::Value* array);
 
   std::unordered_map<const ir::Op*, ir::Values> arrays_used_;
+  std::unordered_map<const ir::Value*, ir::Values> passed_on_;
 };
 
 }  // namespace bnm::codegen

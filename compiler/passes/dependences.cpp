@@ -103,7 +103,7 @@ bool Dependences::can_join(int a, int b, int latest) {
 }
 
 // The search is short, since it covers only what lies between a producer and its consumer.
-bool Dependences::must_finish_before(int from, int to, int latest) {
+bool Dependences::must_finish_before(int from, int to, int latest, bool by_turns) {
   nodes_[from].visit = ++visits_;
   for (std::vector<int> pending{from}; !pending.empty();) {
     const int group = pending.back();
@@ -111,7 +111,7 @@ bool Dependences::must_finish_before(int from, int to, int latest) {
     for (const int member : members(group)) {
       for (const Edge& edge : nodes_[member].edges) {
         const int next = group_of(edge.later);
-        if (next == to && (group != from || !edge.is_turnwise)) return true;
+        if (next == to && (group != from || !edge.is_turnwise || !by_turns)) return true;
         if (next == to || edge.later > latest || nodes_[next].visit == visits_) continue;
         nodes_[next].visit = visits_;
         pending.push_back(next);
@@ -127,6 +127,24 @@ void Dependences::join(int a, int b) {
   for (const int member : members(b)) nodes_[member].group = a;
   const auto middle = joined.insert(joined.end(), members(b).begin(), members(b).end());
   std::inplace_merge(joined.begin(), middle, joined.end());
+}
+
+void Dependences::read_carries_first(const Block& body) {
+  std::unordered_map<const Value*, int> makers;
+  for (int k = 0; k < body.owner->loop.carries; ++k) {
+    if (body.yields[k]->rank() == 0) continue;
+    const auto maker = std::ranges::find(body.ops, first_in(body, body.yields[k])->op);
+    if (maker != body.ops.end())
+      makers.emplace(body.parameters[k + 1], group_of(static_cast<int>(maker - body.ops.begin())));
+  }
+  const int last = static_cast<int>(body.ops.size()) - 1;
+  for (int k = 0; k <= last && !makers.empty(); ++k) {
+    for_each_use(*body.ops[k], [&](const Value* value, const Op&) {
+      const auto maker = makers.find(viewed(value));
+      if (maker == makers.end() || maker->second >= group_of(k)) return;
+      if (!must_finish_before(maker->second, group_of(k), last, false)) add_edge(k, maker->second, false);
+    });
+  }
 }
 
 // Each group goes where its first member was, and pulls ahead of itself only what the others need.

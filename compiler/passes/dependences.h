@@ -24,6 +24,10 @@ class Dependences {
   [[nodiscard]] bool can_join(int a, int b, int latest);
   void join(int a, int b);
 
+  // Where it can, puts the readers of an array carry ahead of what makes its next value, which may then be
+  // made in place. Must follow all joins.
+  void read_carries_first(const ir::Block& body);
+
   // The groups in an order that they can run in, and as near to the block's as can be.
   [[nodiscard]] std::vector<int> schedule() const;
 
@@ -46,7 +50,7 @@ class Dependences {
   void add_uses(const ir::Block& block);
   void add_guards(const ir::Block& block);
   void add_overwrites(const ir::Block& block);
-  bool must_finish_before(int from, int to, int latest);
+  bool must_finish_before(int from, int to, int latest, bool by_turns = true);
 
   std::vector<Node> nodes_;
   int visits_ = 0;

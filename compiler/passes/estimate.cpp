@@ -32,6 +32,15 @@ double turns(const Op& loop) {
   return constant_int(count) == kUnbounded ? kWhileTurns : length(count);
 }
 
+bool is_in_wide_sweep(const Block* block) {
+  for (; block->owner != nullptr; block = block->parent) {
+    const Op& owner = *block->owner;
+    if (owner.loop.is_sweep && owner.is_parallel() && owner.loop.appends == 0 && turns(owner) >= kWideSweep)
+      return true;
+  }
+  return false;
+}
+
 double multiply_adds(const Op& product) {
   return elements(product.result()) * length(product.operands[0]->shape.back());
 }

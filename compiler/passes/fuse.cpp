@@ -1,12 +1,15 @@
 #include "compiler/passes/fuse.h"
 
 #include <algorithm>
+#include <unordered_map>
+#include <utility>
 
 #include "compiler/ir/rewriter.h"
 #include "compiler/passes/dependences.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/estimate.h"
 #include "compiler/passes/hazards.h"
+#include "compiler/passes/records.h"
 
 namespace bnm::passes {
 
@@ -14,10 +17,8 @@ using namespace ir;
 
 namespace {
 
-// A sweep this long will take the lanes, so the loops inside it lose nothing by running in order.
-constexpr double kWideSweep = 16;
 // The cycles of a turn that may leave the lanes to spare an array: see repays_serial.
-constexpr double kLightConsumer = 64, kLightProducer = 8;
+constexpr double kLightProducer = 8;
 constexpr double kCachedTurns = 1 << 16;
 
 // What a group of loops is like. A serial loop is one that cannot take lanes.
@@ -25,23 +26,40 @@ struct Traits {
   bool is_sweep = false;
   bool is_sequential = false;
   bool has_fold = false;
-  double serial_cycles = 0;  // Of one turn.
+  bool is_elementwise = false;
+  bool has_host = false;
+  double serial_cycles = 0;  // Of one turn of the heaviest member.
   double parallel_cycles = 0;
 
   void add(const Traits& other) {
     is_sweep = is_sweep || other.is_sweep;
     is_sequential = is_sequential || other.is_sequential;
     has_fold = has_fold || other.has_fold;
-    serial_cycles += other.serial_cycles;
+    has_host = has_host || other.has_host;
+    is_elementwise = is_elementwise && other.is_elementwise;
+    serial_cycles = std::max(serial_cycles, other.serial_cycles);
     parallel_cycles += other.parallel_cycles;
   }
   [[nodiscard]] bool is_serial() const { return serial_cycles > 0; }
 };
 
+// Whether it only computes on the elements at its own index.
+bool is_elementwise(const Op& loop) {
+  const Block& body = *loop.blocks.front();
+  return loop.is_parallel() && !loop.loop.is_sweep && loop.loop.appends == 0 && !guards_bounds(loop) &&
+         std::ranges::all_of(body.ops, [&](const Op* op) {
+           if (op->code != Code::Index) return is_scalar(op->code) || op->code == Code::Check;
+           return op->result()->rank() == 0 && op->operands[1] == body.parameters.front();
+         });
+}
+
+bool is_step(const Block& block) { return block.role == Block::Role::Body && !block.owner->is_parallel(); }
+
 Traits traits_of(const Op& loop) {
   Traits traits{.is_sweep = loop.loop.is_sweep,
                 .is_sequential = !loop.is_parallel(),
-                .has_fold = loop.blocks.size() > 1};
+                .has_fold = loop.blocks.size() > 1,
+                .is_elementwise = is_elementwise(loop)};
   const bool is_serial = traits.is_sequential || loop.loop.appends > 0;
   (is_serial ? traits.serial_cycles : traits.parallel_cycles) = 1 + cycles(*loop.blocks.front());
   return traits;
@@ -56,41 +74,62 @@ bool has_loop(const Block& block) {
 // Whether a number from each turn costs next to nothing to store.
 bool stays_in_cache(const Op& loop) { return is_known(loop.operands.front()) && turns(loop) <= kCachedTurns; }
 
-bool is_in_wide_sweep(const Block* block) {
-  for (; block->owner != nullptr; block = block->parent) {
-    const Op& owner = *block->owner;
-    if (owner.loop.is_sweep && owner.is_parallel() && owner.loop.appends == 0 && turns(owner) >= kWideSweep)
-      return true;
-  }
-  return false;
-}
-
 // Decides which loops of a block run as one.
 class Planner {
  public:
   Planner(const Block& block, Dependences& graph)
       : block_(block), graph_(graph), traits_(block.ops.size()), is_in_lanes_(is_in_wide_sweep(&block)) {}
 
-  void run() {
+  // With no `is_host`, any two loops may join.
+  void run(const IsHost& is_host) {
+    needs_host_ = is_host != nullptr;
     for (int k = 0; k < std::ssize(block_.ops); ++k) {
       if (!is_fusible(*block_.ops[k])) continue;
       traits_[k] = traits_of(*block_.ops[k]);
+      traits_[k].has_host = is_host && is_host(*block_.ops[k]);
       for (const int producer : graph_.producers(k)) try_to_join(producer, k);
     }
+    if (is_step(block_) && !needs_host_) join_siblings();
   }
 
  private:
+  void join(int a, int b) {
+    graph_.join(a, b);
+    traits_[std::min(a, b)].add(traits_[std::max(a, b)]);
+  }
+
+  // One pass over a state reads it once, and may write it in place.
+  void join_siblings() {
+    std::unordered_map<const Value*, int> last_readers;
+    const int last = static_cast<int>(block_.ops.size()) - 1;
+    for (int k = 0; k <= last; ++k) {
+      const Op& loop = *block_.ops[k];
+      if (!is_fusible(loop) || !traits_[graph_.group_of(k)].is_elementwise) continue;
+      for (const Op* read : loop.blocks.front()->ops) {
+        if (read->code != Code::Index) continue;
+        const int sibling = std::exchange(last_readers.try_emplace(read->operands[0], k).first->second, k);
+        const int a = graph_.group_of(sibling);
+        const int b = graph_.group_of(k);
+        if (a != b && block_.ops[sibling]->operands.front() == loop.operands.front() &&
+            !is_long_enough(a, b, loop) && graph_.can_join(a, b, last)) {
+          join(a, b);
+        }
+      }
+    }
+  }
+
   void try_to_join(int producer, int consumer) {
     const Op& source = *block_.ops[producer];
     const int a = graph_.group_of(producer);
     const int b = graph_.group_of(consumer);
     if (a == b || source.operands.front() != block_.ops[consumer]->operands.front()) return;
+    if (needs_host_ && !traits_[a].has_host && !traits_[b].has_host) return;
     // Later reads rely on a guard of bounds, and know it for one only while it has no results.
     if (guards_bounds(*block_.ops[consumer]) && !graph_.feeds_only(a, b)) return;
     if (is_long_enough(a, b, source)) return;
+    if (!needs_host_ && traits_[a].is_sequential && is_long_sum(*block_.ops[consumer])) return;
     if (!repays_serial(a, b, *block_.ops[consumer]) || !graph_.can_join(a, b, consumer)) return;
-    graph_.join(a, b);
-    traits_[std::min(a, b)].add(traits_[std::max(a, b)]);
+    join(a, b);
   }
 
   // The processor overlaps short turns, but waits on each step of a long one. Once a turn is long, passing
@@ -111,13 +150,8 @@ class Planner {
     if ((producer.is_sweep && consumer.is_sequential) || (consumer.is_sweep && producer.is_sequential))
       return false;
     if (producer.is_serial() == consumer.is_serial()) return true;
-    if (producer.is_serial()) {
-      // A fold over rows, such as a covariance over time, still has lanes within each turn.
-      const bool folds_rows = reader.blocks.size() > 1 && has_loop(*reader.blocks.front());
-      return !consumer.is_sweep &&
-             (folds_rows || consumer.parallel_cycles <= kLightConsumer + (4 * producer.serial_cycles) ||
-              elements_per_turn(reader) * kLightConsumer >= consumer.parallel_cycles);
-    }
+    if (producer.is_serial())
+      return !consumer.is_sweep && repays_joining(reader, consumer.parallel_cycles, producer.serial_cycles);
     const bool is_cached = stays_in_cache(reader) && turns(reader) >= kWideSweep;
     const double most = is_cached ? consumer.serial_cycles / 4 : kLightProducer + consumer.serial_cycles;
     // Any other reader of the producer would be folded in a different order because of this one.
@@ -125,19 +159,11 @@ class Planner {
            producer.parallel_cycles <= most;
   }
 
-  // What the loop reads in a turn from the arrays of other loops, which fusion would not store.
-  static double elements_per_turn(const Op& loop) {
-    double most = 0;
-    for_each_use(loop, [&](const Value* value, const Op& user) {
-      if (user.code == Code::Index && is_collected(value)) most = std::max(most, elements(user.result()));
-    });
-    return most;
-  }
-
   const Block& block_;
   Dependences& graph_;
   std::vector<Traits> traits_;
   bool is_in_lanes_;
+  bool needs_host_ = false;
 };
 
 void append(Values& values, std::span<Value* const> more) {
@@ -168,10 +194,10 @@ void move_parameters(std::span<Value* const> parameters, Block* to) {
 
 class Fuser {
  public:
-  explicit Fuser(Module& module) : module_(module), uses_(module) {}
+  Fuser(Module& module, const IsHost& is_host) : module_(module), is_host_(is_host), uses_(module) {}
 
   void visit(Block& block) {
-    if (std::ranges::count(block.ops, Code::Loop, &Op::code) > 1) fuse_block(block);
+    if (std::ranges::count(block.ops, Code::Loop, &Op::code) > (is_step(block) ? 0 : 1)) fuse_block(block);
     for (const Op* op : block.ops) {
       for (Block* inner : op->blocks) visit(*inner);
     }
@@ -180,7 +206,8 @@ class Fuser {
  private:
   void fuse_block(Block& block) {
     Dependences graph(block);
-    Planner(block, graph).run();
+    Planner(block, graph).run(is_host_);
+    if (is_step(block)) graph.read_carries_first(block);
     count_uses(block);
     std::vector<Op*> ops;
     for (const int group : graph.schedule()) {
@@ -267,12 +294,15 @@ class Fuser {
   }
 
   Module& module_;
+  const IsHost& is_host_;
   Substitution substitution_;
   ValueTable<int> uses_;
 };
 
 }  // namespace
 
-void fuse(Module& module) { Fuser(module).visit(*module.main); }
+void fuse(Module& module) { fuse_around(module, *module.main, nullptr); }
+
+void fuse_around(Module& module, Block& block, const IsHost& is_host) { Fuser(module, is_host).visit(block); }
 
 }  // namespace bnm::passes

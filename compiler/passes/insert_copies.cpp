@@ -72,6 +72,7 @@ class Copier {
   explicit Copier(Module& module) : module_(module), overwritten_(find_overwritten(module)) {}
 
   void run() {
+    walk(*module_.main, [&](const Op& op) { collect_carries_first(op); });
     copy_in_branches(*module_.main);
     visit(*module_.main, {});
   }
@@ -82,6 +83,16 @@ class Copier {
     array = new_result(module_, copy, array->scalar, array->shape);
     array->range = copy->operands.front()->range;
     return copy;
+  }
+
+  // A carry that is collected as it came in is copied to its row at once, and is then free to change.
+  void collect_carries_first(const Op& loop) {
+    for (int k = 0; k < loop.loop.collects; ++k) {
+      Block* body = loop.blocks.front();
+      Value*& row = body->yields[loop.loop.carries + k];
+      if (row->rank() > 0 && row->op == nullptr && row->block == body)
+        body->ops.insert(body->ops.begin(), copy_of(row, body, loop.site));
+    }
   }
 
   // In `if full { buffer = zeros }; buffer[i] = x`, the copy belongs in the branch and not in every turn.

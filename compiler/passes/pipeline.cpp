@@ -6,16 +6,22 @@
 #include "compiler/passes/assign_lanes.h"
 #include "compiler/passes/assign_threads.h"
 #include "compiler/passes/collect_updates.h"
+#include "compiler/passes/count_appends.h"
+#include "compiler/passes/cut_matrices.h"
+#include "compiler/passes/fix_carries.h"
 #include "compiler/passes/flatten_branches.h"
 #include "compiler/passes/fuse.h"
+#include "compiler/passes/gather_checks.h"
 #include "compiler/passes/hoist.h"
 #include "compiler/passes/inline_producers.h"
+#include "compiler/passes/inline_products.h"
 #include "compiler/passes/insert_copies.h"
 #include "compiler/passes/merge_equal.h"
 #include "compiler/passes/number_sites.h"
 #include "compiler/passes/prune.h"
 #include "compiler/passes/refill.h"
 #include "compiler/passes/simplify.h"
+#include "compiler/passes/stream_records.h"
 #include "compiler/passes/strip_derivatives.h"
 #include "compiler/passes/tabulate.h"
 #include "compiler/passes/unroll.h"
@@ -35,13 +41,17 @@ void lower(ir::Module& module, const Options& options) {
   const std::array passes{
       Pass{"strip_derivatives", strip_derivatives, true},
       Pass{"prune", prune, true},
+      Pass{"fix_carries", fix_carries},
+      Pass{"prune", prune},
       Pass{"flatten_branches", flatten_branches},
       Pass{"collect_updates", collect_updates},
       Pass{"inline_producers", inline_producers},
       Pass{"prune", prune},
       Pass{"unroll", unroll},
       Pass{"prune", prune},
+      Pass{"count_appends", count_appends},
       Pass{"hoist", hoist},  // Before fusion, which would tie what is invariant to what is not.
+      Pass{"inline_products", inline_products},
       Pass{"merge_equal", merge_equal},
       Pass{"fuse", fuse},
       Pass{"simplify", simplify},
@@ -49,12 +59,15 @@ void lower(ir::Module& module, const Options& options) {
       Pass{"prune", prune},
       Pass{"tabulate", tabulate},
       Pass{"prune", prune},
-      Pass{"fuse", fuse},  // The tables with their Checks.
+      Pass{"stream_records", stream_records},
+      Pass{"fuse", fuse},  // Also the tables with their Checks.
       Pass{"simplify", simplify},
       Pass{"refill", refill},
+      Pass{"gather_checks", gather_checks},
       Pass{"prune", prune},
       Pass{"assign_lanes", [&](ir::Module& lowered) { assign_lanes(lowered, options.vector_width); }, true},
       Pass{"assign_threads", assign_threads, true},
+      Pass{"cut_matrices", [&](ir::Module& lowered) { cut_matrices(lowered, options.vector_width); }},
       Pass{"insert_copies", insert_copies, true},
       Pass{"number_sites", number_sites, true},
   };

@@ -1,0 +1,95 @@
+#include "compiler/passes/gather_checks.h"
+
+#include <algorithm>
+#include <limits>
+#include <utility>
+
+#include "compiler/passes/edit.h"
+
+namespace bnm::passes {
+
+using namespace ir;
+using enum Code;
+
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+// The x of a Check that |x| < inf, or null.
+Value* checked_finite(const Op& op) {
+  if (op.code != Check || op.is_warning() || !op.operands.front()->is(Less)) return nullptr;
+  const Values& sides = op.operands.front()->op->operands;
+  return sides[0]->is(Abs) && constant_real(sides[1]) == kInfinity ? sides[0]->op->operands.front() : nullptr;
+}
+
+// The x of a Check that x == x, or null.
+const Value* checked_not_nan(const Op& op) {
+  if (op.code != Check || !op.operands.front()->is(Equal)) return nullptr;
+  const Values& sides = op.operands.front()->op->operands;
+  return sides[0] == sides[1] ? sides[0] : nullptr;
+}
+
+class Gatherer {
+ public:
+  Gatherer(Module& module, Block& body) : module_(module), body_(body) {}
+
+  // The Checks wait while only arithmetic and reads go by. No position depends on them, and nothing can
+  // fail in their place.
+  void run() {
+    for (Op* op : std::exchange(body_.ops, {})) {
+      if (Value* finite = checked_finite(*op)) {
+        checked_.push_back(finite);
+        checks_.push_back(op);
+      } else if (std::ranges::count(checked_, checked_not_nan(*op)) == 0) {
+        if (!is_scalar(op->code) && op->code != Index) place_checks();
+        body_.ops.push_back(op);
+      }
+    }
+    place_checks();
+  }
+
+ private:
+  Value* emit(Code code, Values operands, Scalar scalar) {
+    return new_result(module_, body_.ops.emplace_back(new_op(module_, &body_, code, std::move(operands), 0)),
+                      scalar);
+  }
+
+  // A finite sum has finite terms. Otherwise each is checked alone, and all may yet pass.
+  void place_checks() {
+    const Values checked = std::exchange(checked_, {});
+    const std::vector<Op*> checks = std::exchange(checks_, {});
+    if (checks.size() == 1) body_.ops.push_back(checks.front());
+    if (checks.size() < 2) return;
+    Value* infinity = checks.front()->operands.front()->op->operands[1];
+    Value* sum = checked.front();
+    for (Value* term : std::span(checked).subspan(1)) sum = emit(Add, {sum, term}, Scalar::Real);
+    Value* is_finite = emit(Less, {emit(Abs, {sum}, Scalar::Real), infinity}, Scalar::Bool);
+
+    Op* branch = body_.ops.emplace_back(new_op(module_, &body_, If, {is_finite}, checks.front()->site));
+    new_block(module_, branch, Block::Role::Branch);
+    Block* rare = new_block(module_, branch, Block::Role::Branch);
+    Substitution copies;
+    for (const Op* check : checks) {
+      const Op* less = check->operands.front()->op;
+      for (const Op* op : {static_cast<const Op*>(less->operands.front()->op), less, check})
+        rare->ops.push_back(copies.clone(module_, *op, rare));
+    }
+  }
+
+  Module& module_;
+  Block& body_;
+  Values checked_;
+  std::vector<Op*> checks_;
+};
+
+}  // namespace
+
+void gather_checks(Module& module) {
+  std::vector<Block*> bodies;
+  walk(*module.main, [&](const Op& op) {
+    if (op.code == Loop) bodies.push_back(op.blocks.front());
+  });
+  for (Block* body : bodies) Gatherer(module, *body).run();
+}
+
+}  // namespace bnm::passes

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "compiler/ir/ir.h"
+
+namespace bnm::passes {
+
+// In a loop's body, puts the Checks that reals are finite or are not NaN behind one test of their sum.
+// Needs pruned IR, and must follow every pass that moves loops. Leaves dead code.
+void gather_checks(ir::Module& module);
+
+}  // namespace bnm::passes
