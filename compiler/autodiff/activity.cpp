@@ -28,6 +28,7 @@ ValueSet reach(const Graph& graph, const Values& starts) {
 
 // How values flow through a function. A smooth flow is one that carries a derivative.
 struct Flows {
+  const ValueSet& held;
   Graph sources;
   Graph smooth_sources;
   Graph smooth_users;
@@ -35,7 +36,7 @@ struct Flows {
 
   void add(const Value* from, const Value* to, bool is_smooth = true) {
     sources[to].push_back(from);
-    if (!is_smooth || from->scalar != Scalar::Real || to->scalar != Scalar::Real) return;
+    if (!is_smooth || held.contains(to) || from->scalar != Scalar::Real || to->scalar != Scalar::Real) return;
     smooth_sources[to].push_back(from);
     smooth_users[from].push_back(to);
   }
@@ -89,8 +90,9 @@ struct Flows {
 
 }  // namespace
 
-ValueSet find_active(const Module& module, const Block& function, const Values& varied) {
-  Flows flows;
+ValueSet find_active(const Module& module, const Block& function, const Values& varied,
+                     const ValueSet& held) {
+  Flows flows{held};
   flows.add(function);
   const ValueSet changing = reach(flows.smooth_users, varied);
   const ValueSet needed = reach(flows.sources, function.yields);
@@ -108,6 +110,10 @@ ValueSet find_active(const Module& module, const Block& function, const Values& 
     if (is_reached) refuse(module, *op);
   }
   return active;
+}
+
+bool any_active(const ValueSet& active, const Values& values) {
+  return std::ranges::any_of(values, [&](const Value* value) { return active.contains(value); });
 }
 
 }  // namespace bnm::autodiff

@@ -1,9 +1,11 @@
 #include "compiler/autodiff/adjoints.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "compiler/passes/edit.h"
+#include "compiler/passes/estimate.h"
 
 namespace bnm::autodiff {
 
@@ -36,7 +38,26 @@ void Adjoints::add(Value* value, const Adjoint& adjoint) {
   }
 }
 
+void Adjoints::multiply_out(Value* value) {
+  const Inside inside(builder_, block_);
+  if (const auto entry = outers_.extract(value)) {
+    for (const auto& [left, right] : entry.mapped()) add(value, outer_product(builder_, left, right));
+  }
+}
+
+void Adjoints::settle_outers(bool keeps_large) {
+  constexpr double kFewElements = 64;
+  const auto is_ragged = [&](const Outer& outer) {
+    return is_inner(outer[0]->shape[0]) || is_inner(outer[1]->shape[0]);
+  };
+  for (const auto& [value, outers] : std::map(outers_)) {
+    if (!keeps_large || passes::elements(value) <= kFewElements || std::ranges::any_of(outers, is_ragged))
+      multiply_out(value);
+  }
+}
+
 Adjoint Adjoints::take(Value* value) {
+  multiply_out(value);
   auto entry = own_.extract(value);
   return entry ? std::move(entry.mapped()) : Adjoint{};
 }
@@ -45,7 +66,7 @@ Value* Adjoints::take_dense(Value* value) { return assemble(builder_, take(value
 
 Value*& Adjoints::accumulator(Value* value) {
   const Inside inside(builder_, block_);
-  if (value->block == &old_ || (has(value) && own_[value].dense != nullptr)) {
+  if (value->block == &old_ || (own_.contains(value) && own_[value].dense != nullptr)) {
     if (own_[value].dense == nullptr) add(value, take_dense(value));
     return own_[value].dense;
   }
@@ -86,6 +107,8 @@ class Adjoints::LoopCloser {
       : builder_(outer.builder_), outer_(outer), body_(body), block_(body.block_), loop_(loop) {}
 
   Values run() {
+    // A parallel loop has no tape, and may be too long to keep two vectors from each turn.
+    body_.settle_outers(!loop_.firsts.empty());
     body_.settle_ragged();
     for (auto& [value, adjoint] : std::exchange(body_.own_, {})) {
       if (adjoint.dense != nullptr) adjoint.patches.push_back(whole_patch(builder_, adjoint.dense));
@@ -106,6 +129,10 @@ class Adjoints::LoopCloser {
     for (const auto& [value, patch] : deferred_) {
       scatter_turns(value, patch, {next, patch.steps.size() + 1});
       next += std::ssize(patch.steps) + 1;
+    }
+    for (const auto& [value, outers] : body_.outers_) {
+      for (std::size_t k = 0; k < outers.size(); ++k, next += 2)
+        outer_.add(value, builder_.product(transpose(builder_, next[0]), next[1]));
     }
     return {results.begin(), results.begin() + std::ssize(loop_.firsts)};
   }
@@ -163,6 +190,10 @@ class Adjoints::LoopCloser {
     for (const auto& [value, patch] : deferred_) {
       yields.collects.push_back(patch.values);
       for (const Patch::Step& step : patch.steps) yields.collects.push_back(step.start);
+    }
+    for (const auto& entry : body_.outers_) {
+      for (const Outer& outer : entry.second)
+        yields.collects.insert(yields.collects.end(), outer.begin(), outer.end());
     }
     return builder_.loop(block_, firsts, yields, {.is_sweep = is_parallel && loop_.is_sweep},
                          is_parallel ? merge_by_adding(firsts) : nullptr);
@@ -229,6 +260,7 @@ void Adjoints::close_if(Value* condition, Adjoints& then, Adjoints& otherwise) {
     }
   };
   for (int side = 0; side < 2; ++side) {
+    sides[side]->settle_outers(true);
     sides[side]->settle_ragged();
     for (const auto& [value, borrowed] : sides[side]->borrowed_)
       accumulators.try_emplace(value, std::array{borrowed.entered, borrowed.entered}).first->second[side] =
@@ -246,6 +278,12 @@ void Adjoints::close_if(Value* condition, Adjoints& then, Adjoints& otherwise) {
       }
     }
   }
+  for (int side = 0; side < 2; ++side) {
+    for (const auto& [value, outers] : sides[side]->outers_) {
+      for (Value* vector : std::views::join(outers))
+        pass_out(side == 0 ? std::array<Value*, 2>{vector, nullptr} : std::array<Value*, 2>{nullptr, vector});
+    }
+  }
   for (const auto& entry : accumulators) pass_out(entry.second);
   for (const auto& entry : denses) pass_out(entry.second);
 
@@ -255,6 +293,11 @@ void Adjoints::close_if(Value* condition, Adjoints& then, Adjoints& otherwise) {
     patch.values = *next++;
     for (Patch::Step& step : patch.steps) step.start = *next++;
     patch.may_overhang = true;
+  }
+  for (const Adjoints* side : sides) {
+    for (const auto& [value, outers] : side->outers_) {
+      for (std::size_t k = 0; k < outers.size(); ++k, next += 2) add_outer(value, {next[0], next[1]});
+    }
   }
   for (const auto& entry : accumulators) accumulator(entry.first) = *next++;
   for (const auto& entry : denses) add(entry.first, *next++);

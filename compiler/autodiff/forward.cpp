@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "compiler/autodiff/activity.h"
+#include "compiler/autodiff/own_rows.h"
 #include "compiler/autodiff/patches.h"
 #include "compiler/autodiff/rules.h"
 #include "compiler/ir/rewriter.h"
@@ -24,7 +25,7 @@ class Forward : public Rewriter {
   // Null if it is zero.
   [[nodiscard]] Value* tangent(const Value* old) const {
     const auto found = tangents_.find(old);
-    return found == tangents_.end() ? nullptr : found->second;
+    return found == tangents_.end() || !active_.contains(old) ? nullptr : found->second;
   }
 
   void bind_tangent(const Value* old, Value* tangent) { tangents_[old] = tangent; }
@@ -173,12 +174,14 @@ class Forward : public Rewriter {
 
 }  // namespace
 
-Duals push_forward(Builder& builder, const Block& function, const Duals& arguments) {
+Duals push_forward(Builder& builder, const Block& function, const Duals& arguments, bool by_row) {
   Values varied;
   for (std::size_t k = 0; k < function.parameters.size(); ++k) {
     if (arguments.tangents[k] != nullptr) varied.push_back(function.parameters[k]);
   }
-  Forward forward(builder, find_active(builder.module(), function, varied));
+  ValueSet active = find_active(builder.module(), function, varied);
+  if (by_row) active = find_active(builder.module(), function, varied, find_row_mixing(function, active));
+  Forward forward(builder, std::move(active));
   for (std::size_t k = 0; k < function.parameters.size(); ++k) {
     forward.bind_tangent(function.parameters[k], arguments.tangents[k]);
   }

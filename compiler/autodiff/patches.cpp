@@ -163,6 +163,25 @@ Value* add(Builder& builder, Value* a, Value* b) {
   });
 }
 
+Value* as_size(Builder& builder, Value* count) {
+  return builder.apply(Min, {builder.apply(Max, {count, builder.integer(0)}), builder.integer(kLongestAxis)});
+}
+
+Value* transpose(Builder& builder, Value* matrix) {
+  return builder.map(matrix->shape[1], [&](Value* j) {
+    return builder.map(matrix->shape[0],
+                       [&](Value* i) { return builder.index(builder.index(matrix, i), j); });
+  });
+}
+
+Value* outer_product(Builder& builder, Value* a, Value* b) {
+  return builder.map(a->shape[0], [&](Value* i) {
+    Value* factor = builder.index(a, i);
+    return builder.map(b->shape[0],
+                       [&](Value* j) { return builder.apply(Multiply, {factor, builder.index(b, j)}); });
+  });
+}
+
 Value* zeros(Builder& builder, std::span<Value* const> shape) { return builder.fill(builder.real(0), shape); }
 
 }  // namespace bnm::autodiff

@@ -17,25 +17,10 @@ using Inside = Builder::Inside;
 
 namespace {
 
-Value* transpose(Builder& builder, Value* matrix) {
-  return builder.map(matrix->shape[1], [&](Value* j) {
-    return builder.map(matrix->shape[0],
-                       [&](Value* i) { return builder.index(builder.index(matrix, i), j); });
-  });
-}
-
-Value* outer_product(Builder& builder, Value* a, Value* b) {
-  return builder.map(a->shape[0], [&](Value* i) {
-    Value* factor = builder.index(a, i);
-    return builder.map(b->shape[0],
-                       [&](Value* j) { return builder.apply(Multiply, {factor, builder.index(b, j)}); });
-  });
-}
-
-// The adjoint of factor k of a @ b.
+// The adjoint of factor k of a @ b, unless the other factor is a vector.
 Value* pull_product(Builder& builder, Value* a, Value* b, int k, Value* seed) {
-  if (b->rank() == 1) return k == 0 ? outer_product(builder, seed, b) : builder.product(seed, a);
-  if (a->rank() == 1) return k == 0 ? builder.product(b, seed) : outer_product(builder, a, seed);
+  if (b->rank() == 1) return builder.product(seed, a);
+  if (a->rank() == 1) return builder.product(b, seed);
   return k == 0 ? builder.product(seed, transpose(builder, b)) : builder.product(transpose(builder, a), seed);
 }
 
@@ -125,7 +110,14 @@ class Pullback::Reverse : public Rewriter {
         pull_index(*op, adjoints);
       } else {
         Value* seed = adjoints.take_dense(op->result());
-        for (const int k : active_operands(*op)) adjoints.add(op->operands[k], pull_operand(*op, k, seed));
+        for (const int k : active_operands(*op)) {
+          if (op->code == Product && op->operands[1 - k]->rank() == 1) {
+            Value* vector = (*this)[op->operands[1 - k]];
+            adjoints.add_outer(op->operands[k], k == 0 ? Outer{seed, vector} : Outer{vector, seed});
+          } else {
+            adjoints.add(op->operands[k], pull_operand(*op, k, seed));
+          }
+        }
       }
     }
     polynomials.flush();

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/autodiff/activity.h"
+#include "compiler/passes/edit.h"
 
 namespace bnm::autodiff {
 
@@ -57,11 +57,18 @@ class Totals {
     const std::ptrdiff_t uses = count(in);
     if (uses == 0) return true;
     if (op.code == Select ? uses != 2 : uses != 1) return false;
-    if (op.code != Add && op.code != Select && !(op.code == Subtract && has(in[0])) &&
-        !(op.code == Fma && has(in[2])))
+    if (op.code != Add && op.code != Select && op.code != Reshape && !reads_each_row(op) &&
+        !(op.code == Subtract && has(in[0])) && !(op.code == Fma && has(in[2])))
       return false;
     totals_.insert(op.result());
     return true;
+  }
+
+  // Whether it is the read by which a map goes through all the rows of an array.
+  static bool reads_each_row(const Op& op) {
+    const Block& body = *op.block;
+    return op.code == Index && body.role == Block::Role::Body && body.parameters.size() == 1 &&
+           op.operands[1] == body.parameters.front() && op.operands[0]->shape.front() == body.count;
   }
 
   bool follow_if(const Op& op) {
@@ -73,6 +80,18 @@ class Totals {
     return true;
   }
 
+  // Whether the map reads one row of one total, and no other total, so that what it stacks is a total too.
+  [[nodiscard]] bool is_made_by_row(const Block& body, const Value* row) const {
+    int uses = 0;
+    bool is_row_read = false;
+    passes::for_each_use(*body.owner, [&](const Value* value, const Op& user) {
+      if (!has(value)) return;
+      ++uses;
+      is_row_read = user.block == &body && reads_each_row(user);
+    });
+    return uses == 1 && is_row_read && row->block == &body;
+  }
+
   bool follow_loop(const Op& op) {
     if (count(free_values(op)) == 0) return true;
     for (int k = 0; k < op.loop.carries; ++k) {
@@ -80,11 +99,32 @@ class Totals {
       if (!is_running_sum(op, k)) return false;
       totals_.insert(op.results[k]);
     }
-    return follow(*op.blocks.front()) && count(op.blocks.front()->yields) == 0;
+    const Block& body = *op.blocks.front();
+    if (!follow(body)) return false;
+    for (int k = 0; k < std::ssize(body.yields); ++k) {
+      if (!has(body.yields[k])) continue;
+      if (k >= op.loop.collects || op.loop.carries > 0 || !is_made_by_row(body, body.yields[k])) return false;
+      totals_.insert(op.results[k]);
+    }
+    return true;
   }
 
   ValueSet totals_;
 };
+
+bool is_updated(const Value* array, ValueSet& seen) {
+  if (!seen.insert(array).second || array->block->role == Block::Role::Merge) return false;
+  if (array->rank() == 0) return false;
+  if (array->is(Update)) return true;
+  if (array->is(Reshape)) return is_updated(array->op->operands.front(), seen);
+  const Op* op = array->op != nullptr ? array->op : array->block->owner;
+  if (op == nullptr || (op->code != If && op->code != Loop)) return false;
+  const int k = passes::place_of(array) - (array->op == nullptr ? 1 : 0);
+  if (op->code == If)
+    return is_updated(op->blocks[0]->yields[k], seen) || is_updated(op->blocks[1]->yields[k], seen);
+  return is_updated(op->blocks.front()->yields[k], seen) ||
+         (k < op->loop.carries && is_updated(op->operands[k + 1], seen));
+}
 
 }  // namespace
 
@@ -94,6 +134,19 @@ bool is_running_sum(const Op& loop, int k) {
     return is_addition(block.yields[k], block.parameters[k], block.parameters[loop.loop.carries + k]);
   Totals totals(block.parameters[k + 1]);
   return totals.follow(block) && totals.has(block.yields[k]) && totals.count(block.yields) == 1;
+}
+
+bool is_updated(const Value* array) {
+  ValueSet seen;
+  return is_updated(array, seen);
+}
+
+bool needs_tape(const Op& op, const ValueSet& active) {
+  if (op.code != Loop || op.is_parallel()) return false;
+  for (int k = 0; k < op.loop.carries; ++k) {
+    if (active.contains(op.blocks.front()->parameters[k + 1]) && !is_running_sum(op, k)) return true;
+  }
+  return false;
 }
 
 }  // namespace bnm::autodiff

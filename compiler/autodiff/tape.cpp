@@ -2,11 +2,17 @@
 
 #include <algorithm>
 
+#include "compiler/autodiff/checkpoints.h"
+#include "compiler/autodiff/patches.h"
 #include "compiler/autodiff/sums.h"
 #include "compiler/ir/rewriter.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/estimate.h"
+#include "compiler/passes/fuse.h"
+#include "compiler/passes/hoist.h"
+#include "compiler/passes/merge_equal.h"
 #include "compiler/passes/prune.h"
+#include "compiler/passes/rebuild.h"
 #include "compiler/passes/storage.h"
 #include "compiler/passes/unroll.h"
 
@@ -22,10 +28,6 @@ namespace {
 constexpr int kCostlyCycles = 6;
 constexpr double kMostPerTurn = 64, kMostInAll = 1 << 22;
 
-bool any_active(const ValueSet& active, const Values& values) {
-  return std::ranges::any_of(values, [&](const Value* value) { return active.contains(value); });
-}
-
 // Runs each active `while` twice: once to count its turns, and then as a loop that can collect.
 class TurnCounter : public Rewriter {
  public:
@@ -36,9 +38,7 @@ class TurnCounter : public Rewriter {
     Values firsts = (*this)[std::span(op.operands).subspan(1)];
     firsts.push_back(builder_.integer(0));
     Value* turns = run(op, (*this)[op.operands.front()], firsts, op.loop).back();
-    turns = builder_.apply(
-        Min, {builder_.apply(Max, {turns, builder_.integer(0)}), builder_.integer(kLongestAxis)});
-    bind(op.results, run(op, turns, firsts, {}));
+    bind(op.results, run(op, as_size(builder_, turns), firsts, {}));
   }
 
  private:
@@ -64,29 +64,14 @@ bool is_in_loop(const Value* value, const Block* function) {
   return false;
 }
 
-// Whether the array is one state of an array that is changed an element or a row at a time.
-bool is_updated(const Value* array, ValueSet& seen) {
-  if (!seen.insert(array).second || array->block->role == Block::Role::Merge) return false;
-  if (array->rank() == 0) return false;
-  if (array->is(Update)) return true;
-  if (array->is(Reshape)) return is_updated(array->op->operands.front(), seen);
-  const Op* op = array->op != nullptr ? array->op : array->block->owner;
-  if (op == nullptr || (op->code != If && op->code != Loop)) return false;
-  const int k = passes::place_of(array) - (array->op == nullptr ? 1 : 0);
-  if (op->code == If)
-    return is_updated(op->blocks[0]->yields[k], seen) || is_updated(op->blocks[1]->yields[k], seen);
-  return is_updated(op->blocks.front()->yields[k], seen) ||
-         (k < op->loop.carries && is_updated(op->operands[k + 1], seen));
-}
-
 class Recorder {
  public:
-  Recorder(Module& module, Tape& tape) : module_(module), tape_(tape) {}
+  Recorder(Module& module, Tape& tape, const Checkpointed& cut) : module_(module), tape_(tape), cut_(cut) {}
 
-  void visit(const Block& block) {
+  void visit(const Block& block, double state) {
     for (Op* op : block.ops) {
       if (op->code != Loop && op->code != If) continue;
-      if (any_active(tape_.active, op->results)) op->code == Loop ? record_loop(*op) : record_if(*op);
+      if (any_active(tape_.active, op->results)) op->code == Loop ? record_loop(*op) : record_if(*op, state);
     }
   }
 
@@ -109,8 +94,7 @@ class Recorder {
   [[nodiscard]] bool reads_updated(const Op& op) const {
     if (op.code != Index) return any_within(op, [&](const Op& inner) { return reads_updated(inner); });
     const Value* array = passes::viewed(op.operands.front());
-    ValueSet seen;
-    return is_in_loop(array, tape_.function) && is_updated(array, seen);
+    return is_in_loop(array, tape_.function) && is_updated(array);
   }
 
   template <typename Test>
@@ -126,19 +110,22 @@ class Recorder {
     return op.code == Product || op.code == Extern || op.loop.carries > 0 || any_within(op, is_costly);
   }
 
-  // The values of the block that are better saved, if it runs so many times.
-  Values choose(const Block& block, double turns) {
+  // The values of the block that are better saved, if it runs so many times. What is no larger than the
+  // `state` that is saved anyway only makes the tape wider.
+  Values choose(const Block& block, double turns, double state) {
     Values chosen;
     for (const Op* op : block.ops) {
       const bool is_fleeting = reads_updated(*op);
       const bool costs = is_costly(*op);
+      const bool makes_checkpoints = op->code == Loop && cut_.over_segments.contains(op->blocks.front());
+      const double most_per_turn = makes_checkpoints ? kMostInAll : kMostPerTurn;
       for (Value* value : op->results) {
         if (std::ranges::any_of(value->shape, [&](const Value* size) { return size->block == &block; }))
           continue;
         const bool is_small = std::ranges::all_of(value->shape, passes::is_known) &&
-                              passes::elements(value) <= std::min(kMostPerTurn, kMostInAll / turns);
-        ValueSet seen;
-        if ((is_fleeting && !is_updated(value, seen)) || (costs && is_small)) chosen.push_back(value);
+                              passes::elements(value) <= std::min(most_per_turn, kMostInAll / turns);
+        if ((is_fleeting && !is_updated(value)) || (costs && (is_small || passes::elements(value) <= state)))
+          chosen.push_back(value);
       }
     }
     return chosen;
@@ -156,11 +143,23 @@ class Recorder {
     return column;
   }
 
+  [[nodiscard]] double size_of_state(const Op& loop) const {
+    if (!needs_tape(loop, tape_.active)) return -1;
+    double total = 0;
+    for (const Value* carry : std::span(loop.blocks.front()->parameters).subspan(1)) {
+      if (tape_.active.contains(carry) && !tape_.sums.contains(carry) && !is_updated(carry))
+        total += passes::elements(carry);
+    }
+    return total;
+  }
+
   void record_loop(Op& loop) {
     const Block& body = *loop.blocks.front();
     find_sums(loop);
-    visit(body);
-    Values values = choose(body, std::max(1.0, passes::turns(loop)));
+    const double state = size_of_state(loop);
+    visit(body, state);
+    Values values;
+    if (!cut_.over_segments.contains(&body)) values = choose(body, std::max(1.0, passes::turns(loop)), state);
     if (!loop.is_parallel()) values.insert(values.end(), body.parameters.begin() + 1, body.parameters.end());
     for (Value* value : values) tape_.saved[value] = collect(loop, value);
     const Values joins = split(loop.loop, loop.results).appends;
@@ -169,11 +168,11 @@ class Recorder {
       tape_.part_lengths[joins[k]] = collect(loop, parts[k]->shape.front());
   }
 
-  void record_if(Op& op) {
+  void record_if(Op& op, double state) {
     for (int side = 0; side < 2; ++side) {
-      visit(*op.blocks[side]);
+      visit(*op.blocks[side], state);
       Block* other = op.blocks[1 - side];
-      for (Value* value : choose(*op.blocks[side], 1)) {
+      for (Value* value : choose(*op.blocks[side], 1, state)) {
         Op* stand_in =
             other->ops.emplace_back(passes::new_op(module_, other, Undefined, value->shape, op.site));
         other->yields.push_back(passes::new_result(module_, stand_in, value->scalar, value->shape));
@@ -185,7 +184,37 @@ class Recorder {
 
   Module& module_;
   Tape& tape_;
+  const Checkpointed& cut_;
 };
+
+template <typename Test>
+bool has_op(const Block& block, const Test& test) {
+  bool found = false;
+  walk(block, [&](const Op& op) { found = found || test(op); });
+  return found;
+}
+
+// Once a loop has been differentiated, it is too late for two things. What is the same in every turn must
+// leave it, so that its adjoint is summed first and pulled back once. And what reads the rows of a long loop
+// must join it, so that neither the rows nor their adjoints are stored.
+Checkpointed prepare_loops(Builder& builder, Block* function) {
+  Module& module = builder.module();
+  const auto refresh = [&] {
+    function = passes::rebuild_function<Rewriter>(builder, *function);
+    passes::prune_block(module, *function);
+    return find_active(module, *function, function->parameters);
+  };
+  passes::hoist_block(module, *function);
+  passes::merge_equal_block(module, *function);
+  ValueSet active = refresh();
+  const auto is_long = [&](const Op& op) { return may_need_checkpoints(op, active); };
+  if (!has_op(*function, is_long)) return {function};
+  passes::fuse_around(module, *function, is_long);
+  active = refresh();
+  Checkpointed cut = add_checkpoints(builder, *function, active);
+  passes::prune_block(module, *cut.function);
+  return cut;
+}
 
 }  // namespace
 
@@ -201,7 +230,13 @@ Tape make_tape(Builder& builder, const Block& function) {
   }
   passes::prune_block(module, *tape.function);
   tape.active = find_active(module, *tape.function, tape.function->parameters);
-  Recorder(module, tape).visit(*tape.function);
+  Checkpointed cut;
+  if (has_op(*tape.function, [&](const Op& op) { return needs_tape(op, tape.active); })) {
+    cut = prepare_loops(builder, tape.function);
+    tape.function = cut.function;
+    tape.active = find_active(module, *tape.function, tape.function->parameters);
+  }
+  Recorder(module, tape, cut).visit(*tape.function, -1);
   return tape;
 }
 

@@ -49,9 +49,9 @@ class Linearised {
   }
 
   // The result and its tangent. A null direction is zero.
-  [[nodiscard]] std::pair<Value, Value> along(const ir::Values& directions) const {
+  [[nodiscard]] std::pair<Value, Value> along(const ir::Values& directions, bool by_row = false) const {
     const Saved site(e_.ir.site);
-    const autodiff::Duals duals = autodiff::push_forward(e_.ir, *block_, {inputs, directions});
+    const autodiff::Duals duals = autodiff::push_forward(e_.ir, *block_, {inputs, directions}, by_row);
     const Value value = with_leaves(result, duals.values);
     std::size_t next = 0;
     const Value tangent = map_tensors(e_, value, kResult, [&](const Tensor& y) {
@@ -190,7 +190,11 @@ Value jvp(const PrimitiveCall& call) {
     directions.push_back(broadcast_to(e, dx, x.data->shape).tensor()->data);
     return Value{};
   });
-  const auto [value, tangent] = linearised.along(directions);
+  const std::optional<bool> by_row =
+      call[3].is_none() ? false : ir::constant_bool(as_condition(e, call[3], call.role(3)));
+  if (!by_row)
+    e.fail(kNotConstant, "`by_row` of `jvp` must be known at compile time", "write `true` or `false`");
+  const auto [value, tangent] = linearised.along(directions, *by_row);
   return Record{{{"value", value}, {"tangent", tangent}}};
 }
 
@@ -278,7 +282,7 @@ Value with_derivative(const PrimitiveCall& call) {
 }  // namespace
 
 void add_derivative_primitives(Primitives& table) {
-  table["jvp"] = {"f, x, dx", jvp};
+  table["jvp"] = {"f, x, dx, by_row?", jvp};
   table["with_derivative"] = {"y, ...", with_derivative};
   table["grad"] = derivative_of(gradient);
   table["jacobian"] = derivative_of(

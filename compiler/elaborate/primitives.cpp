@@ -8,6 +8,7 @@
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
 #include "compiler/elaborate/nesting.h"
+#include "compiler/elaborate/separation.h"
 #include "compiler/elaborate/staging.h"
 #include "compiler/support/hash.h"
 
@@ -55,12 +56,25 @@ Value undefined(const PrimitiveCall& call) {
                 .fits_any_dimension = true};
 }
 
-Value uniform(const PrimitiveCall& call) {
+// `Conversion` makes a number of the stream's random bits.
+template <Code Conversion>
+Value draw_by(const PrimitiveCall& call) {
   ir::Builder& ir = call.e.ir;
   const Stream& stream = call.e.context.stream;
-  return plain(
-      ir.apply(Code::ToUniform,
-               {ir.apply(Code::Mix, {stream.key, ir.integer(static_cast<std::int64_t>(stream.path))})}));
+  // A loop's turn is mixed in after the path, which leaves only one of the two mixes within the loop.
+  const bool has_turn = stream.key->is(Code::Mix);
+  ir::Value* bits = ir.apply(Code::Mix, {has_turn ? stream.key->op->operands[0] : stream.key,
+                                         ir.integer(static_cast<std::int64_t>(stream.path))});
+  if (has_turn) bits = ir.apply(Code::Mix, {bits, stream.key->op->operands[1]});
+  return plain(ir.apply(Conversion, {bits}));
+}
+
+Dynamics& dynamics_of(Elaborator& e, std::string_view function) {
+  if (e.context.dynamics == nullptr) {
+    e.fail("misplaced", fmt::format("`{}` has a meaning only in a neuron, a synapse or a circuit", function),
+           "use it in an equation, or in a name that an equation reads");
+  }
+  return *e.context.dynamics;
 }
 
 ir::Value* string_ranks(Elaborator& e) {
@@ -120,8 +134,11 @@ const Primitives& primitives() {
          {"condition, message, ..., hint?", [](const PrimitiveCall& call) { return check(call, false); }}},
         {"fail", {"message, ..., hint?", fail}},
         {"undefined", {"reason", undefined}},
-        {"uniform", {"", uniform}},
+        {"uniform", {"", draw_by<Code::ToUniform>}},
+        {"standard_normal", {"", draw_by<Code::ToNormal>}},
         {"string_rank", {"x", string_rank}},
+        {"white",
+         {"shape?", [](const PrimitiveCall& call) { return dynamics_of(call.e, call.name).white(call[0]); }}},
         {"has", {"x, name", has}},
         {"field", {"x, name", field}},
         {"with_field", {"record, name, value", with_field}},
@@ -134,6 +151,7 @@ const Primitives& primitives() {
     add_derivative_primitives(table);
     add_staging_primitives(table);
     add_nesting_primitives(table);
+    add_separation_primitives(table);
     return table;
   }();
   return kTable;
@@ -195,13 +213,14 @@ std::optional<Value> find_primitive(Elaborator& e, const std::string& name) {
 }
 
 std::vector<std::string> primitive_names() {
-  std::vector<std::string> names{"pi", "inf", "none", "seeded", "detach"};
+  std::vector<std::string> names{"pi", "inf", "none", "seeded", "detach", "delayed"};
   for (const auto& entry : primitives()) names.push_back(entry.first);
   return names;
 }
 
 std::optional<Value> evaluate_special_form(Elaborator& e, const std::string& name, const ast::Call& call,
                                            const Scope& scope) {
+  if (name == "delayed") return dynamics_of(e, name).delayed(call, scope);
   const bool is_seeded = name == "seeded";
   if (!is_seeded && name != "detach") return std::nullopt;
   if (call.arguments.size() != (is_seeded ? 2U : 1U)) {

@@ -95,9 +95,11 @@ Op* Hoister::only_if(Value* condition, Op& op) {
   return guard;
 }
 
-void hoist(Module& module) {
+void hoist(Module& module) { hoist_block(module, *module.main); }
+
+void hoist_block(Module& module, Block& block) {
   Hoister hoister(module);
-  hoist_within(*module.main, hoister);
+  hoist_within(block, hoister);
 }
 
 }  // namespace bnm::passes
