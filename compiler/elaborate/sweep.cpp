@@ -33,6 +33,13 @@ class Harvest {
  private:
   using Path = std::vector<std::string>;
 
+  // One turn's share of an array that is joined end to end.
+  struct Part {
+    Tensor array;        // With the tags that have an entry for each element.
+    Record shared_tags;  // Those that hold for every turn.
+    std::size_t first_append;
+  };
+
   [[nodiscard]] bool varies(std::span<ir::Value* const> sizes) const {
     return ir::flows_into(body_->parameters[0], sizes);
   }
@@ -43,18 +50,30 @@ class Harvest {
   }
 
   // The array as it is joined to those of the other turns, if only its length varies.
-  [[nodiscard]] std::optional<Tensor> as_part(const Tensor& array) const {
-    const ir::Builder::Inside inside(e_.ir, body_);
-    Tensor part = array;
-    if (part.rank() == 0) return std::nullopt;
-    part.tags.resize(std::max<std::size_t>(1, part.tags.size()));
+  [[nodiscard]] std::optional<Part> as_part(const Tensor& array) const {
+    if (array.rank() == 0) return std::nullopt;
+    Tensor part = with_trial(array);
+    Record shared = part.tags[0];
+    std::erase_if(shared.fields, [&](const Field& tag) {
+      return is_per_element(tag, 0) || !in_sight(e_, leaves(tag.value));
+    });
     std::erase_if(part.tags[0].fields, [](const Field& tag) { return !is_per_element(tag, 0); });
-    part.tags[0].set("trial", plain(e_.ir.fill(body_->parameters[0], std::span(part.data->shape).first(1))));
     const bool joins = std::ranges::all_of(leaves(part), [&](const ir::Value* leaf) {
       return std::ranges::none_of(std::span(leaf->shape).subspan(1),
                                   [&](const ir::Value* size) { return size->block == body_; });
     });
-    return joins ? std::optional(part) : std::nullopt;
+    return joins ? std::optional(Part{part, shared, appends_.size()}) : std::nullopt;
+  }
+
+  // `trials` counts the turns that add no element too. The trials of an inner sweep become subtrials.
+  [[nodiscard]] Tensor with_trial(Tensor array) const {
+    const ir::Builder::Inside inside(e_.ir, body_);
+    array.tags.resize(std::max<std::size_t>(1, array.tags.size()));
+    if (array.tags[0].find("trial") != nullptr) array = *call_standard(e_, "_as_subtrials", {array}).tensor();
+    array.tags[0].set("trial",
+                      plain(e_.ir.fill(body_->parameters[0], std::span(array.data->shape).first(1))));
+    array.tags[0].set("trials", plain(body_->count));
+    return array;
   }
 
   static Path extended(Path path, const std::string& name) {
@@ -71,10 +90,10 @@ class Harvest {
       return kept;
     }
     if (stacks(value)) return value;
-    if (const std::optional<Tensor> part =
+    if (const std::optional<Part> part =
             value.tensor() != nullptr ? as_part(*value.tensor()) : std::nullopt) {
-      parts_.emplace(path, std::pair(*part, appends_.size()));
-      for (ir::Value* leaf : leaves(*part)) appends_.push_back(leaf);
+      parts_.emplace(path, *part);
+      for (ir::Value* leaf : leaves(part->array)) appends_.push_back(leaf);
     }
     return {};
   }
@@ -98,8 +117,8 @@ class Harvest {
     }
     if (!stacked.is_none()) return stacked;
     if (const auto found = parts_.find(path); found != parts_.end()) {
-      Tensor joined = *with_leaves(found->second.first, joined_.subspan(found->second.second)).tensor();
-      keep_space(*row.tensor(), joined);
+      Tensor joined = *with_leaves(found->second.array, joined_.subspan(found->second.first_append)).tensor();
+      for (const Field& tag : found->second.shared_tags.fields) joined.tags[0].set(tag.name, tag.value);
       return joined;
     }
     const Element again = keyed_by_position(e_, [&e = e_, turn = turn_, path](ir::Value* k) {
@@ -110,16 +129,11 @@ class Harvest {
     return make_list(e_, body_->count, again, row);
   }
 
-  void keep_space(const Tensor& part, Tensor& joined) const {
-    const Value* space = part.tags.empty() ? nullptr : part.tags[0].find("space");
-    if (space != nullptr && in_sight(e_, leaves(*space))) joined.tags[0].set("space", *space);
-  }
-
   Elaborator& e_;
   ir::Block* body_;
   Element turn_;
   ir::Values appends_;
-  std::map<Path, std::pair<Tensor, std::size_t>> parts_;
+  std::map<Path, Part> parts_;
   std::span<ir::Value* const> joined_;
 };
 
@@ -178,6 +192,7 @@ Value evaluate_sweep(Elaborator& e, const ast::Sweep& sweep, const Scope& scope)
                         shape](ir::Value* flat) {
     const ir::Values positions = positions_at(e, shape, flat);
     const Saved frame(e.context.frame);
+    const Saved trial(e.context.trial_key, e.context.stream.key);
     Scope inner = outer;
     for (std::size_t k = 0; k < sequences.size(); ++k) {
       const ast::Binder& binder = sweep.binders[k];
