@@ -38,6 +38,14 @@ double most_operations(const ir::Op& op) {
   return op.code == ir::Code::Loop ? inside * static_cast<double>(op.operands.front()->range.high) : inside;
 }
 
+// Lanes would store these a byte each, which fills only a fraction of a register.
+bool fills_many_bools(const ir::Op& loop) {
+  constexpr std::int64_t kMany = 1024;
+  const ir::Block& body = *loop.blocks.front();
+  return loop.loop.collects == 1 && loop.results.size() == 1 && body.ops.empty() &&
+         ir::constant_bool(body.yields.front()).has_value() && loop.operands.front()->range.high >= kMany;
+}
+
 }  // namespace
 
 void Emitter::emit_loop(const ir::Op& op) {
@@ -48,6 +56,14 @@ void Emitter::emit_loop(const ir::Op& op) {
   Sinks sinks;
   for (const ir::Value* collected : results.collects) sinks.collected.push_back(storage_for(collected));
   for (int k = 0; k < op.loop.appends; ++k) sinks.bags.push_back(w_.call(runtime::open_bag, w_.context()));
+
+  if (w_.lanes == 1 && fills_many_bools(op) && sinks.collected.front().array.is_dense()) {
+    const Array flags = sinks.collected.front().array;
+    w_.CreateMemSet(flags.data, w_.getInt8(op.blocks.front()->yields.front()->op->bits), count(op.result()),
+                    llvm::Align(1));
+    item(op.result()) = flags;
+    return;
+  }
 
   ++loop_depth_;
   const Items lasts = op.loop.threads ? run_on_threads(op, sinks) : run_whole_loop(op, sinks);

@@ -76,6 +76,8 @@ void count_bits(const SynapseStore& store, std::span<const int64_t> sources, con
 
 template <int Bytes>
 void count_lists(const SynapseStore& store, std::span<const int64_t> sources, const Jump& jump) {
+  constexpr int64_t kBurst = 16;
+  constexpr std::size_t kRowsAhead = 4;
   std::array<TargetList<Bytes>, kMostCounted> unread;
   std::ranges::transform(sources, unread.begin(), [&](int64_t source) { return store.list<Bytes>(source); });
   HWY_ALIGN std::array<uint8_t, kBlock> counts;
@@ -84,14 +86,13 @@ void count_lists(const SynapseStore& store, std::span<const int64_t> sources, co
     std::fill_n(counts.begin(), end - first, 0);
     for (std::size_t s = 0; s < sources.size(); ++s) {
       const TargetList<Bytes> targets = unread[s];
-      const std::byte* later = unread[std::min(s + 2, sources.size() - 1)].data;
-      constexpr int64_t kBurst = 16;
+      const std::byte* later = unread[std::min(s + kRowsAhead, sources.size() - 1)].data;
       int64_t k = 0;
       for (; k + kBurst <= targets.size && targets[k + kBurst - 1] < end; k += kBurst) {
         __builtin_prefetch(later + k * Bytes);
-        for (int64_t m = k; m < k + kBurst; ++m) ++counts[targets[m] - first];
+        for (int64_t m = k; m < k + kBurst; ++m) ++counts[targets[m] % kBlock];
       }
-      for (; k < targets.size && targets[k] < end; ++k) ++counts[targets[k] - first];
+      for (; k < targets.size && targets[k] < end; ++k) ++counts[targets[k] % kBlock];
       unread[s] = {targets.data + k * Bytes, targets.size - k};
     }
     add_counts(std::span(counts).first(end - first), first, jump);
