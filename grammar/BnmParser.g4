@@ -12,14 +12,20 @@ statement
   : IMPORT STRING                                                  # Import
   | EXTERN FN NAME parameters '->' type                            # Extern
   | FN NAME parameters ('=' expression | block)                    # Function
-  | kind = (DISTRIBUTION | POPULATION | MODEL | SAMPLER) NAME parameters? (FOR subject = NAME)? block  # Declaration
+  | kind = (DISTRIBUTION | POPULATION | MODEL | SAMPLER | NEURON | SYNAPSE | CIRCUIT) NAME parameters?
+      (FOR subject = NAME)? block                                  # Declaration
+  | INPUT NAME ':' type                                            # Input
+  | GROUP NAME ('[' subscript ']')? '=' expression                 # Members
+  | CONNECT (NAME ':')? expression '->' expression wiring* block?  # Connect
+  | CLAUSE WORD* expression (HOLDS NAME (',' NAME)*)? block?       # Clause
+  | ON NAME block                                                  # On
   | PHASE block                                                    # Phase
   | FACTOR expression                                              # Factor
   | EXPERIMENT NAME block                                          # Experiment
   | kind = (PARAM | DATA | MUT) NAME (':' type)? '=' expression    # Qualified
   | SUPPORT expression                                             # Support
   | STIMULUS binder                                                # Stimulus
-  | REPORT subject = expression (':' type)? ('=' value = expression)?  # Report
+  | (REPORT | PLOT) subject = expression (':' type)? ('=' value = expression)?  # Report
   | EXPECT claim = expression (WITHIN tolerance = expression '%'?)?    # Expect
   | FOR binders block                                              # For
   | WHILE expression block                                         # While
@@ -28,6 +34,7 @@ statement
   | STATE? target = expression (':' type)? (op = ('=' | '~' | UPDATE) value = expression)?  # Plain
   ;
 
+wiring: (BY | WHERE | USING) expression;
 parameters: '(' (parameter (',' parameter)* ','?)? ')';
 parameter: NAME (':' type)? ('=' expression)?;
 binders: binder (',' binder)*;
@@ -56,6 +63,7 @@ expression
   | expression GIVEN '(' (argument (',' argument)* ','?)? ')'      # Given
   | expression '[' subscript (',' subscript)* ','? ']'             # Index
   | expression '.' NAME                                            # Member
+  | expression PRIME                                               # Prime
   | <assoc = right> expression op = '^' expression                 # Binary
   | op = (MINUS | '+') expression                                  # Unary
   | expression op = (STAR | '/' | '//' | '@') expression           # Binary

@@ -28,6 +28,10 @@ Value instantiate(Elaborator& e, const ast::Statement& declaration, const Scope&
       return make_sampler(e, declaration, scope, arguments);
     case ast::Declaration::Kind::Population:
       return make_population(e, declaration, scope, arguments);
+    case ast::Declaration::Kind::Neuron:
+    case ast::Declaration::Kind::Synapse:
+    case ast::Declaration::Kind::Circuit:
+      break;
   }
   throw InternalError("a declaration of no known kind");
 }

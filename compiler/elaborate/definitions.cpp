@@ -65,10 +65,18 @@ Scope store(Elaborator& e, const ast::Expr& target, const Value& value, const Sc
   if (const auto* name = target.as<ast::Name>()) return assign(e, name->name, value, scope);
   if (const auto* index = target.as<ast::Index>()) {
     const Value array = evaluate(e, *index->target, scope);
+    // Some of a group's neurons hold the states of all.
+    if (array.object() != nullptr && value.object() != nullptr && array.object()->kind() == "group")
+      return store(e, *index->target, array.object()->with_parts(*value.object()->parts(), 0), scope);
     return store(e, *index->target, replace(e, array, evaluate(e, index->subscripts, scope), value), scope);
   }
   const auto* member = target.as<ast::Member>();
-  Record record = as_record(e, evaluate(e, *member->target, scope), "what has a field assigned");
+  const Value holder = evaluate(e, *member->target, scope);
+  if (const Object* object = holder.object()) {
+    if (const std::optional<Value> changed = object->with_field(e, member->name, value))
+      return store(e, *member->target, *changed, scope);
+  }
+  Record record = as_record(e, holder, "what has a field assigned");
   field_of(e, record, member->name);
   record.set(member->name, value);
   return store(e, *member->target, record, scope);
@@ -111,7 +119,7 @@ Scope bind_name(Elaborator& e, const ast::Statement& statement, const Value& val
   const std::string& name = statement.name;
   const auto* definition = statement.as<ast::Definition>();
   const bool declares_mutable = definition != nullptr && definition->kind == ast::Definition::Kind::Mutable;
-  const bool is_report = definition != nullptr && definition->kind == ast::Definition::Kind::Report;
+  const bool is_report = definition != nullptr && definition->is_shown();
   const std::optional<Scope::Found> found = scope.find(name);
   const bool is_here = found && found->behind == Scope::Barrier::None;
   const Elaborator::At at(e, statement.name_span);

@@ -33,6 +33,17 @@ struct Frame {
   std::map<const ast::Statement*, Evaluated> evaluated;
 };
 
+// What has a meaning only in a neuron, a synapse or a circuit that is being simulated.
+class Dynamics {
+ public:
+  Dynamics() = default;
+  Dynamics(const Dynamics&) = delete;
+  Dynamics& operator=(const Dynamics&) = delete;
+  virtual ~Dynamics() = default;
+  virtual Value white(const Value& shape) = 0;
+  virtual Value delayed(const ast::Call& call, const Scope& scope) = 0;
+};
+
 // What an expression depends on besides its scope.
 struct Context {
   Stream stream;
@@ -41,6 +52,8 @@ struct Context {
   std::string_view library_call;  // The stdlib function that the user called, while inside it.
   int derivatives = 0;            // How many are being taken.
   std::shared_ptr<Frame> frame;
+  Dynamics* dynamics = nullptr;
+  ir::Value* trial_key = nullptr;  // The stream of this turn of the innermost sweep.
 };
 
 // What the declared kinds and experiments add to the core language.
@@ -73,6 +86,7 @@ struct Elaborator {
   std::vector<std::function<void()>> finishers;         // Run once all the program's own strings are known.
   std::function<void()> last_finisher;                  // And once those of the data are too.
   ir::Value* string_ranks = nullptr;
+  std::vector<std::shared_ptr<void>> kept;  // What values point to and do not own.
 
   // Throws a CompileError at the user's innermost expression.
   [[noreturn]] void fail(std::string_view code, std::string message, std::string hint = {},

@@ -139,6 +139,9 @@ Value take(Elaborator& e, const Value& array, const Steps& steps) {
   const Steps rest(steps.begin() + 1, steps.end());
   Value taken;
   if (step.positions.empty()) {
+    if (const Object* object = array.object(); object != nullptr && rest.empty()) {
+      if (std::optional<Value> part = object->slice(e, step.slice.first, step.slice.count)) return *part;
+    }
     taken = collect(e, step.slice.count, [&e, array, rest, first = step.slice.first](ir::Value* k) {
       return take(e, element_at(e, array, e.ir.apply(Code::Add, {k, first})), rest);
     });

@@ -34,10 +34,9 @@ void index_names(File& file) {
     const auto* definition = statement.as<ast::Definition>();
     const bool is_experiment = statement.as<ast::Experiment>() != nullptr;
     using enum ast::Definition::Kind;
-    if (definition != nullptr
-            ? definition->kind == Mutable || definition->is_state || definition->kind == Report
-            : !is_experiment && statement.as<ast::Function>() == nullptr &&
-                  statement.as<ast::Declaration>() == nullptr) {
+    if (definition != nullptr ? definition->kind == Mutable || definition->is_state || definition->is_shown()
+                              : !is_experiment && statement.as<ast::Function>() == nullptr &&
+                                    statement.as<ast::Declaration>() == nullptr) {
       const bool is_value = statement.as<ast::Evaluate>() != nullptr;
       throw CompileError(
           is_value ? "unused-value" : "misplaced", statement.span,

@@ -34,8 +34,15 @@ std::string home_of(const ast::Statement& statement) {
   if (statement.as<ast::Support>() != nullptr) return "it belongs directly in a distribution";
   if (statement.as<ast::Stimulus>() != nullptr) return "it belongs directly in a population";
   if (statement.as<ast::Factor>() != nullptr) return "it belongs in a model, outside its functions";
-  if (statement.as<ast::Phase>() != nullptr || (definition != nullptr && definition->is_state))
-    return "it belongs directly in a sampler";
+  if (statement.as<ast::Phase>() != nullptr) return "it belongs directly in a sampler";
+  if (definition != nullptr && definition->is_state)
+    return "it belongs directly in a sampler, a neuron, a synapse or a circuit";
+  if (statement.as<ast::Group>() != nullptr || statement.as<ast::Connect>() != nullptr ||
+      statement.as<ast::Start>() != nullptr)
+    return "it belongs directly in a circuit";
+  if (statement.as<ast::Equation>() != nullptr || statement.as<ast::Input>() != nullptr ||
+      statement.as<ast::Clause>() != nullptr)
+    return "it belongs directly in a neuron, a synapse or a circuit";
   return "move it to the top level of the file";
 }
 
@@ -145,10 +152,10 @@ class Runner {
       e_.fail("misplaced", "a model's `~` cannot stand inside a `for` or an `if`",
               "write `y[i in 0..n] ~ D(i)`, or choose with `y ~ if c then D1 else D2`");
     }
-    if (definition->kind == Report) require_in_experiment("report", scope);
+    if (definition->is_shown()) require_in_experiment(definition->kind == Plot ? "plot" : "report", scope);
     Scope sized = scope;
     const Value value = evaluate_definition(e_, statement, sized);
-    if (definition->kind == Report) e_.domains.report(e_, statement, force(e_, value));
+    if (definition->is_shown()) e_.domains.report(e_, statement, force(e_, value));
     return definition->binds ? bind_name(e_, statement, value, sized) : scope;
   }
 

@@ -54,6 +54,13 @@ Value Object::field(Elaborator& /*e*/, const std::string& /*name*/) const {
 std::optional<Value> Object::method(Elaborator& /*e*/, const std::string& /*name*/) const {
   return std::nullopt;
 }
+std::optional<Value> Object::with_field(Elaborator& /*e*/, const std::string& /*name*/,
+                                        const Value& /*value*/) const {
+  return std::nullopt;
+}
+std::optional<Value> Object::slice(Elaborator& /*e*/, ir::Value* /*first*/, ir::Value* /*count*/) const {
+  return std::nullopt;
+}
 Value Object::at(Elaborator& /*e*/, ir::Value* /*position*/) const {
   throw InternalError("indexed an object with no axes");
 }

@@ -110,12 +110,17 @@ class Object : public std::enable_shared_from_this<Object> {
   [[nodiscard]] virtual std::vector<std::string> field_names() const { return {}; }
   // One of `field_names`.
   virtual Value field(Elaborator& e, const std::string& name) const;
+  // A copy with that field set, if it can be assigned.
+  virtual std::optional<Value> with_field(Elaborator& e, const std::string& name, const Value& value) const;
   // The member that `name(this, ...)` calls.
   virtual std::optional<Value> method(Elaborator& e, const std::string& name) const;
 
   // Its axes as an array, and one element along the first, which is in range.
   [[nodiscard]] virtual ir::Values shape() const { return {}; }
   virtual Value at(Elaborator& e, ir::Value* position) const;
+
+  // Some neighbours along its first axis, if they make an object of this kind.
+  virtual std::optional<Value> slice(Elaborator& e, ir::Value* first, ir::Value* count) const;
 
   // An object with parts goes through loops and branches as they do. Two with the same form are of one type.
   [[nodiscard]] virtual const Record* parts() const { return nullptr; }

@@ -174,13 +174,15 @@ struct Expr {
 
 // `x = e`, `x ~ D`, `x[i in r] = e`, and their qualified forms. `x = e` assigns if `x` is a `mut`.
 struct Definition {
-  enum class Kind : std::uint8_t { Plain, Draw, Mutable, Param, Data, Report };
+  enum class Kind : std::uint8_t { Plain, Draw, Mutable, Param, Data, Report, Plot };
   Kind kind = Kind::Plain;
   std::optional<Type> type;
   std::vector<Binder> binders;
   ExprPtr value;
   bool is_state = false;
   bool binds = true;  // False for `report x`, which shows what is already defined.
+
+  [[nodiscard]] bool is_shown() const { return kind == Kind::Report || kind == Kind::Plot; }
 };
 // `x += e`, `x[i] = e`, `x.field = e`.
 struct Assignment {
@@ -189,7 +191,7 @@ struct Assignment {
   ExprPtr value;
 };
 struct Declaration {
-  enum class Kind : std::uint8_t { Distribution, Population, Model, Sampler };
+  enum class Kind : std::uint8_t { Distribution, Population, Model, Sampler, Neuron, Synapse, Circuit };
   Kind kind;
   std::vector<Parameter> parameters;
   Statements members;
@@ -202,6 +204,56 @@ struct Phase {
 };
 struct Factor {
   ExprPtr value;
+};
+// `tau * x' = e`, solved for `x'`. The statement's name is `x`.
+struct Equation {
+  ExprPtr slope;
+};
+struct Input {
+  Type type;
+};
+// `group E[n] = e` or `group E[i in r] = e`, where the size is a binder with no name; or `group E = e`.
+struct Group {
+  std::optional<Binder> members;
+  ExprPtr value;
+};
+struct Connect {
+  // `E`, `E[0..5]` or `E[k]`, where `k` may name the index; in `E[i in 0..5]` it counts from the group's
+  // start.
+  struct End {
+    ExprPtr neurons;
+    std::string index;
+  };
+  End source;
+  End target;
+  ExprPtr rule;
+  ExprPtr filter;
+  ExprPtr synapse;
+  Statements body;
+};
+// A line of a neuron, synapse or circuit that starts with a keyword and defines no name.
+struct Clause {
+  enum class Kind : std::uint8_t {
+    SpikeWhen,
+    SpikeAtRate,
+    SpikeCount,
+    Refractory,
+    Delay,
+    OnPre,
+    OnPost,
+    When,
+    Every
+  };
+  Kind kind;
+  ExprPtr value;
+  Statements body;
+  std::vector<Named> held;  // The names after `holds`.
+};
+// `state E.v = e`, which replaces the first value of a state of a group or an inner circuit.
+struct Start {
+  ExprPtr target;
+  ExprPtr value;
+  bool is_draw = false;
 };
 struct Import {
   std::string path;
@@ -243,7 +295,7 @@ struct Statement {
   Span name_span;
   std::uint64_t site = 0;
   std::variant<Definition, Assignment, Function, Declaration, Import, Experiment, Support, Stimulus, Expect,
-               For, While, Jump, Evaluate, Phase, Factor>
+               For, While, Jump, Evaluate, Phase, Factor, Equation, Input, Group, Connect, Clause, Start>
       node;
 
   template <class Node>

@@ -94,7 +94,9 @@ class AstBuilder {
   }
 
   void fill(ast::Statement& statement, P::StatementContext* context) {
-    if (Terminal* named = context->getToken(P::NAME, 0)) name(statement, named->getSymbol());
+    const bool is_nameless = as<P::ClauseContext>(context) != nullptr || as<P::OnContext>(context) != nullptr;
+    if (Terminal* named = context->getToken(P::NAME, 0); named != nullptr && !is_nameless)
+      name(statement, named->getSymbol());
     if (auto* plain = as<P::PlainContext>(context)) {
       fill_plain(statement, plain);
     } else if (auto* function = as<P::FunctionContext>(context)) {
@@ -112,6 +114,16 @@ class AstBuilder {
       statement.node = ast::Phase{phase->start->getText(), body(phase->block())};
     } else if (auto* factor = as<P::FactorContext>(context)) {
       statement.node = ast::Factor{expression(factor->expression())};
+    } else if (auto* input = as<P::InputContext>(context)) {
+      statement.node = ast::Input{type(input->type()).value_or(ast::Type{})};
+    } else if (auto* members = as<P::MembersContext>(context)) {
+      statement.node = group(members);
+    } else if (auto* connection = as<P::ConnectContext>(context)) {
+      statement.node = connect(connection);
+    } else if (auto* line = as<P::ClauseContext>(context)) {
+      statement.node = clause(line);
+    } else if (auto* on = as<P::OnContext>(context)) {
+      statement.node = handler(on);
     } else if (auto* experiment = as<P::ExperimentContext>(context)) {
       statement.node = ast::Experiment{body(experiment->block())};
     } else if (auto* qualified = as<P::QualifiedContext>(context)) {
@@ -148,7 +160,10 @@ class AstBuilder {
     static const std::map<std::size_t, ast::Declaration::Kind> kKinds{{P::DISTRIBUTION, Distribution},
                                                                       {P::POPULATION, Population},
                                                                       {P::MODEL, Model},
-                                                                      {P::SAMPLER, Sampler}};
+                                                                      {P::SAMPLER, Sampler},
+                                                                      {P::NEURON, Neuron},
+                                                                      {P::SYNAPSE, Synapse},
+                                                                      {P::CIRCUIT, Circuit}};
     if ((context->SAMPLER() != nullptr) != (context->subject != nullptr)) {
       throw CompileError("syntax", span(context->NAME(0)),
                          "a sampler, and nothing else, is declared `for` a model",
@@ -158,18 +173,169 @@ class AstBuilder {
             context->subject != nullptr ? context->subject->getText() : ""};
   }
 
+  ast::Group group(P::MembersContext* context) {
+    P::SubscriptContext* size = context->subscript();
+    if (size == nullptr) return {std::nullopt, expression(context->expression())};
+    if (size->binder() != nullptr) return {binder(size->binder()), expression(context->expression())};
+    if (size->first == nullptr || size->RANGE_TO_END() != nullptr)
+      throw CompileError("syntax", span(size), "this is not a size", "write `E[100]` or `E[i in 0..100]`");
+    return {ast::Binder{"", span(size), expression(size->first)}, expression(context->expression())};
+  }
+
+  ast::Connect::End end(P::ExpressionContext* context) {
+    auto* index = as<P::IndexContext>(context);
+    P::BinderContext* bound =
+        index != nullptr && index->subscript().size() == 1 ? index->subscript(0)->binder() : nullptr;
+    if (bound == nullptr) return {expression(context)};
+    return {ranges_of(index), bound->NAME()->getText()};
+  }
+
+  // `x[i in r]` as `x[r]`.
+  ExprPtr ranges_of(P::IndexContext* context) {
+    ast::Index built{expression(context->expression())};
+    for (P::SubscriptContext* each : context->subscript())
+      built.subscripts.push_back(as_slice({span(each), false, expression(each->binder()->expression())}));
+    return make(context, std::move(built));
+  }
+
+  ast::Connect connect(P::ConnectContext* context) {
+    ast::Connect built{end(context->expression(0)), end(context->expression(1))};
+    for (P::WiringContext* wiring : context->wiring()) {
+      ExprPtr& unless_rule = wiring->WHERE() != nullptr ? built.filter : built.synapse;
+      ExprPtr& slot = wiring->BY() != nullptr ? built.rule : unless_rule;
+      if (slot) throw CompileError("syntax", span(wiring->start), "a connection says this once", "keep one");
+      slot = expression(wiring->expression());
+    }
+    if (context->block() != nullptr) built.body = body(context->block());
+    return built;
+  }
+
+  ast::Clause clause(P::ClauseContext* context) {
+    using enum ast::Clause::Kind;
+    static const std::map<std::string, ast::Clause::Kind> kKinds{{"spike when", SpikeWhen},
+                                                                 {"spike at rate", SpikeAtRate},
+                                                                 {"spike count", SpikeCount},
+                                                                 {"refractory", Refractory},
+                                                                 {"delay", Delay},
+                                                                 {"when", When},
+                                                                 {"every", Every}};
+    std::string words = context->start->getText();
+    for (Terminal* word : context->WORD()) words += " " + word->getText();
+    const auto found = kKinds.find(words);
+    if (found == kKinds.end()) {
+      throw CompileError("syntax", span(context->WORD(0)), "did not expect this after `spike`",
+                         "write `spike when condition`, `spike at rate r` or `spike count n`");
+    }
+    ast::Clause built{found->second, expression(context->expression())};
+    const bool has_block = context->block() != nullptr;
+    if (has_block ? built.kind == Refractory || built.kind == Delay
+                  : built.kind == When || built.kind == Every) {
+      throw CompileError("syntax", span(context->start),
+                         fmt::format("`{}` takes {} block", words, has_block ? "no" : "a"),
+                         has_block ? "remove it" : "add `{ ... }` on the same line");
+    }
+    if (context->HOLDS() != nullptr && built.kind != Refractory)
+      throw CompileError("syntax", span(context->HOLDS()), "only `refractory` holds a state",
+                         "write `refractory 5 ms holds v`");
+    if (has_block) built.body = body(context->block());
+    for (Terminal* held : context->NAME()) built.held.push_back({held->getText(), span(held)});
+    return built;
+  }
+
+  ast::Clause handler(P::OnContext* context) {
+    const std::string side = context->NAME()->getText();
+    if (side != "pre" && side != "post")
+      throw CompileError("syntax", span(context->NAME()), "did not expect this after `on`",
+                         "write `on pre { }` or `on post { }`");
+    return {side == "pre" ? ast::Clause::Kind::OnPre : ast::Clause::Kind::OnPost, nullptr,
+            body(context->block())};
+  }
+
+  static bool has_prime(antlr4::tree::ParseTree* tree) {
+    return typeid(*tree) == typeid(P::PrimeContext) || std::ranges::any_of(tree->children, has_prime);
+  }
+
+  // Moves all but the derivative from the left side of an equation to its right.
+  ExprPtr solve(ast::Statement& statement, P::ExpressionContext* left, ExprPtr right) {
+    const auto child = [&](std::size_t k) { return left->getRuleContext<P::ExpressionContext>(k); };
+    const auto whole = [&](auto node) {
+      return std::make_unique<ast::Expr>(statement.span, 0, std::move(node));
+    };
+    if (as<P::PrimeContext>(left) != nullptr && as<P::NameContext>(child(0)) != nullptr) {
+      name(statement, left->start);
+      return right;
+    }
+    if (as<P::GroupContext>(left) != nullptr) return solve(statement, child(0), std::move(right));
+    if (auto* unary = as<P::UnaryContext>(left); unary != nullptr && unary->MINUS() != nullptr)
+      return solve(statement, child(0), whole(ast::Unary{Operator::Negate, std::move(right)}));
+    if (auto* binary = as<P::BinaryContext>(left);
+        binary != nullptr && has_prime(child(0)) != has_prime(child(1))) {
+      const bool is_first = has_prime(child(0));
+      ExprPtr other = expression(child(is_first ? 1 : 0));
+      const auto undo = [&](Operator op, ExprPtr a, ExprPtr b) {
+        return solve(statement, child(is_first ? 0 : 1), whole(ast::Binary{op, std::move(a), std::move(b)}));
+      };
+      const Operator op = operator_of(*binary->op);
+      if (op == Operator::Add) return undo(Operator::Subtract, std::move(right), std::move(other));
+      if (op == Operator::Multiply) return undo(Operator::Divide, std::move(right), std::move(other));
+      if (op == Operator::Divide && is_first)
+        return undo(Operator::Multiply, std::move(right), std::move(other));
+      if (op == Operator::Subtract)
+        return undo(is_first ? Operator::Add : Operator::Subtract, std::move(other), std::move(right));
+      if (op == Operator::Product && !is_first) {
+        ast::Call inverse{whole(ast::Name{"inv"})};
+        inverse.arguments.push_back({"", other->span, std::move(other)});
+        return undo(op, whole(std::move(inverse)), std::move(right));
+      }
+    }
+    throw CompileError("syntax", span(left),
+                       "this side cannot be solved for the first derivative of one whole state",
+                       "write `tau * x' = ...` beside `state x`; a second derivative needs a second state");
+  }
+
+  // The statements that only dynamics has. False if this is none of them.
+  bool fill_dynamic(ast::Statement& statement, P::PlainContext* context) {
+    if (context->ASSIGN() != nullptr && context->STATE() == nullptr && has_prime(context->target)) {
+      statement.node = ast::Equation{solve(statement, context->target, expression(context->value))};
+      return true;
+    }
+    if (context->type() != nullptr) return false;
+    if (context->STATE() != nullptr && context->UPDATE() == nullptr &&
+        as<P::MemberContext>(context->target) != nullptr) {
+      statement.node =
+          ast::Start{expression(context->target), expression(context->value), context->TILDE() != nullptr};
+      return true;
+    }
+    // `E.drive[i in r] = e` is `E.drive[r] = [e for i in r]`.
+    auto* index = as<P::IndexContext>(context->target);
+    if (index == nullptr || as<P::MemberContext>(index->expression()) == nullptr ||
+        context->TILDE() != nullptr ||
+        !std::ranges::all_of(index->subscript(), [](auto* each) { return each->binder() != nullptr; })) {
+      return false;
+    }
+    ast::Comprehension elements{expression(context->value)};
+    for (P::SubscriptContext* each : index->subscript()) elements.binders.push_back(binder(each->binder()));
+    statement.node = ast::Assignment{
+        ranges_of(index),
+        context->UPDATE() != nullptr ? std::optional(operator_of(*context->op)) : std::nullopt,
+        make(context->value, std::move(elements))};
+    return true;
+  }
+
   void fill_report(ast::Statement& statement, P::ReportContext* context) {
     const bool binds = context->value != nullptr;
     statement.name_span = span(context->subject);
     statement.name = statement.name_span.text();
     if (binds && as<P::NameContext>(context->subject) == nullptr) {
-      throw CompileError("syntax", statement.name_span, "a report needs a plain name",
-                         "write `report name = value`");
+      throw CompileError("syntax", statement.name_span,
+                         fmt::format("a {} needs a plain name", context->start->getText()),
+                         fmt::format("write `{} name = value`", context->start->getText()));
     }
-    statement.node = ast::Definition{.kind = ast::Definition::Kind::Report,
-                                     .type = type(context->type()),
-                                     .value = expression(binds ? context->value : context->subject),
-                                     .binds = binds};
+    statement.node = ast::Definition{
+        .kind = context->PLOT() != nullptr ? ast::Definition::Kind::Plot : ast::Definition::Kind::Report,
+        .type = type(context->type()),
+        .value = expression(binds ? context->value : context->subject),
+        .binds = binds};
   }
 
   void fill_plain(ast::Statement& statement, P::PlainContext* context) {
@@ -181,6 +347,7 @@ class AstBuilder {
       return;
     }
     name(statement, context->target->start);
+    if (fill_dynamic(statement, context)) return;
     const bool updates = context->UPDATE() != nullptr;
     std::optional<std::vector<ast::Binder>> defined = updates ? std::nullopt : defined_by(context->target);
     if (defined) {
@@ -336,6 +503,10 @@ class AstBuilder {
     if (auto* member = as<P::MemberContext>(context)) {
       return make(context, ast::Member{child(0), member->NAME()->getText(), span(member->NAME())});
     }
+    if (as<P::PrimeContext>(context) != nullptr) {
+      throw CompileError("syntax", span(context), "a derivative stands only on the left of its equation",
+                         "name the right side, and use that name; a transpose is written `transpose(x)`");
+    }
     if (as<P::GroupContext>(context) != nullptr) {
       ExprPtr inner = child(0);
       inner->span = span(context);
@@ -419,15 +590,17 @@ class AstBuilder {
         throw CompileError("syntax", span(each), "`in` belongs only in a definition by elements",
                            "give every axis a range: `W[i in 0..n, j in 0..n] = ...`");
       }
-      ast::Subscript subscript{span(each), each->first == nullptr || each->RANGE_TO_END() != nullptr,
-                               expression(each->first), expression(each->last)};
-      auto* range = subscript.is_slice ? nullptr : std::get_if<ast::Binary>(&subscript.first->node);
-      if (range != nullptr && range->op == Operator::Range) {
-        subscript = {span(each), true, std::move(range->left), std::move(range->right)};
-      }
-      built.push_back(std::move(subscript));
+      built.push_back(as_slice({span(each), each->first == nullptr || each->RANGE_TO_END() != nullptr,
+                                expression(each->first), expression(each->last)}));
     }
     return built;
+  }
+
+  // Makes a slice of an index that is a range.
+  static ast::Subscript as_slice(ast::Subscript subscript) {
+    auto* range = subscript.is_slice ? nullptr : std::get_if<ast::Binary>(&subscript.first->node);
+    if (range == nullptr || range->op != Operator::Range) return subscript;
+    return {subscript.span, true, std::move(range->left), std::move(range->right)};
   }
 
   ExprPtr array(P::ArrayContext* context) {

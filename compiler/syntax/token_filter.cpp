@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <map>
+#include <set>
 
 #include "BnmLexer.h"
 #include "WritableToken.h"
@@ -19,7 +20,7 @@ constexpr bool among(Kind kind, auto... kinds) { return ((kind == static_cast<Ki
 
 bool ends_value(Kind kind) {
   return among(kind, L::NAME, L::INT, L::FLOAT, L::STRING, L::TRUE, L::FALSE, L::PAREN_CLOSE,
-               L::BRACKET_CLOSE, L::BRACE_CLOSE);
+               L::BRACKET_CLOSE, L::BRACE_CLOSE, L::PRIME);
 }
 
 bool is_operator(Kind kind) {
@@ -61,6 +62,8 @@ class Filter {
     int inherited = 0;  // Operators chained by the enclosing expressions.
     int operators = 0;
     bool in_expect = false;
+    bool in_connect = false;
+    bool in_clause = false;
   };
 
   [[nodiscard]] Kind kind(std::size_t position) const {
@@ -77,7 +80,18 @@ class Filter {
     const antlr4::Token* opener = levels_.back().opener;
     return (opener != nullptr && opener->getType() != L::BRACE_OPEN) || is_operator(previous()) ||
            is_assignment(previous()) || among(previous(), L::COMMA, L::NEWLINE, L::WITHIN) ||
-           among(kind(after_newlines(at_)), L::THEN, L::ELSE);
+           among(kind(after_newlines(at_)), L::THEN, L::ELSE) || wiring_word(after_newlines(at_)) != L::NAME;
+  }
+
+  // The keyword that the token is in a `connect` line, or NAME.
+  [[nodiscard]] Kind wiring_word(std::size_t position) const {
+    static const std::map<std::string, Kind> kWords{{"by", L::BY}, {"where", L::WHERE}, {"using", L::USING}};
+    if (!levels_.back().in_connect || !ends_value(previous()) || kind(position) != L::NAME ||
+        is_assignment(kind(position + 1))) {
+      return L::NAME;
+    }
+    const auto found = kWords.find(in_[position]->getText());
+    return found != kWords.end() ? found->second : Kind{L::NAME};
   }
 
   [[nodiscard]] Kind settle() const {
@@ -100,20 +114,36 @@ class Filter {
         {"model", L::MODEL},
         {"sampler", L::SAMPLER},
         {"state", L::STATE},
+        {"neuron", L::NEURON},
+        {"synapse", L::SYNAPSE},
+        {"circuit", L::CIRCUIT},
+        {"input", L::INPUT},
+        {"group", L::GROUP},
+        {"connect", L::CONNECT},
+        {"on", L::ON},
+        {"spike", L::CLAUSE},
     };
+    static const std::set<std::string> kClauses{"refractory", "delay", "when", "every"};
     const std::string word = in_[at_]->getText();
     const Kind next = kind(at_ + 1);
     if (among(previous(), L::NEWLINE, L::SEMICOLON, L::BRACE_OPEN)) {
+      if (word == "circuit" && next == L::NAME && kind(at_ + 2) == L::ASSIGN) return L::GROUP;
       const auto found = kBeforeName.find(word);
       if (found != kBeforeName.end() && next == L::NAME) return found->second;
       if ((word == "step" || word == "adapt") && next == L::BRACE_OPEN) return L::PHASE;
       if (word == "report" && starts_operand(at_ + 1)) return L::REPORT;
+      if (word == "plot" && starts_operand(at_ + 1)) return L::PLOT;
+      if (kClauses.contains(word) && starts_operand(at_ + 1)) return L::CLAUSE;
       if (word == "factor" && starts_operand(at_ + 1)) return L::FACTOR;
       if (word == "import" && next == L::STRING) return L::IMPORT;
       if (word == "extern" && next == L::FN) return L::EXTERN;
       if (word == "expect" && !is_assignment(next) && next != L::COLON) return L::EXPECT;
     }
     if (word == "within" && levels_.back().in_expect && ends_value(previous())) return L::WITHIN;
+    if (wiring_word(at_) != L::NAME) return wiring_word(at_);
+    if (word == "holds" && levels_.back().in_clause && ends_value(previous())) return L::HOLDS;
+    if (previous() == L::CLAUSE && out_.back()->getText() == "spike") return L::WORD;
+    if (previous() == L::WORD && out_.back()->getText() == "at" && word == "rate") return L::WORD;
     if (word == "given" && ends_value(previous()) && next == L::PAREN_OPEN) return L::GIVEN;
     if (among(previous(), L::DOT, L::FN)) return L::NAME;
     if (word == "sweep" && next == L::NAME) return L::SWEEP;
@@ -132,7 +162,7 @@ class Filter {
     if (among(kind(position), L::PAREN_OPEN, L::BRACKET_OPEN)) return is_apart(position);
     if (kind(position) == L::MINUS)
       return is_apart(position) && position + 1 < in_.size() && !is_apart(position + 1);
-    return among(kind(position), L::NAME, L::INT, L::FLOAT, L::IF);
+    return among(kind(position), L::NAME, L::INT, L::FLOAT, L::IF, L::NOT, L::TRUE, L::FALSE);
   }
 
   // After a header a brace opens a block. Elsewhere it opens a record if what follows can only be fields.
@@ -164,7 +194,10 @@ class Filter {
     Level& level = levels_.back();
     if (among(current, L::NEWLINE, L::SEMICOLON, L::COMMA)) level.operators = 0;
     if (among(current, L::NEWLINE, L::SEMICOLON, L::EXPECT)) level.in_expect = current == L::EXPECT;
-    if (is_operator(current) || opens(current) || among(current, L::DOT, L::IF, L::TRIALS, L::SWEEP)) {
+    if (among(current, L::NEWLINE, L::SEMICOLON, L::CONNECT)) level.in_connect = current == L::CONNECT;
+    if (among(current, L::NEWLINE, L::SEMICOLON, L::CLAUSE)) level.in_clause = current == L::CLAUSE;
+    if (is_operator(current) || opens(current) ||
+        among(current, L::PRIME, L::DOT, L::IF, L::TRIALS, L::SWEEP)) {
       if (level.inherited + ++level.operators > limits::kOperators) {
         fail(token, fmt::format("this expression chains more than {} operators", limits::kOperators),
              "name its parts, or use an array", "limit");

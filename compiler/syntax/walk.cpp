@@ -10,6 +10,7 @@ namespace {
 class FreeNames {
  public:
   Names found;
+  bool skips_callees = false;
 
   void visit(const ExprPtr& expr) {
     if (expr) visit(*expr);
@@ -29,7 +30,10 @@ class FreeNames {
                    [&](const Array& node) { visit(node.elements); },
                    [&](const Comprehension& node) { all(node.binders, node.element, node.filter); },
                    [&](const Record& node) { visit(node.fields); },
-                   [&](const Call& node) { all(node.callee, node.arguments); },
+                   [&](const Call& node) {
+                     if (!skips_callees || node.callee->as<Name>() == nullptr) visit(node.callee);
+                     visit(node.arguments);
+                   },
                    [&](const Index& node) { all(node.target, node.subscripts); },
                    [&](const Member& node) { visit(node.target); },
                    [&](const If& node) { all(node.condition, node.then, node.otherwise); },
@@ -61,6 +65,21 @@ class FreeNames {
                    [](const Import&) {},
                    [&](const Phase& node) { in_order(node.body); },
                    [&](const Factor& node) { visit(node.value); },
+                   [&](const Equation& node) { visit(node.slope); },
+                   [&](const Input& node) { visit(node.type.sizes); },
+                   [&](const Group& node) {
+                     if (node.members) visit(*node.members);
+                     visit(node.value);
+                   },
+                   [&](const Connect& node) {
+                     all(node.source.neurons, node.target.neurons, node.rule, node.filter, node.synapse);
+                     in_order(node.body);
+                   },
+                   [&](const Clause& node) {
+                     visit(node.value);
+                     in_order(node.body);
+                   },
+                   [&](const Start& node) { all(node.target, node.value); },
                    [&](const Experiment& node) { in_order(node.body); },
                    [&](const Support& node) { visit(node.space); },
                    [&](const Stimulus& node) { visit(node.space); },
@@ -108,14 +127,16 @@ class FreeNames {
 
 }  // namespace
 
-Names free_names(const Expr& expr) {
+Names free_names(const Expr& expr, Callees callees) {
   FreeNames names;
+  names.skips_callees = callees == Callees::LeftOut;
   names.visit(expr);
   return std::move(names.found);
 }
 
-Names free_names(const Statement& statement) {
+Names free_names(const Statement& statement, Callees callees) {
   FreeNames names;
+  names.skips_callees = callees == Callees::LeftOut;
   names.visit(statement);
   return std::move(names.found);
 }

@@ -10,9 +10,12 @@ namespace bnm::ast {
 
 using Names = std::set<std::string, std::less<>>;
 
+// Whether the `f` of `f(x)` counts as read.
+enum class Callees : std::uint8_t { Included, LeftOut };
+
 // The names that it reads and does not itself bind.
-Names free_names(const Expr& expr);
-Names free_names(const Statement& statement);
+Names free_names(const Expr& expr, Callees callees = Callees::Included);
+Names free_names(const Statement& statement, Callees callees = Callees::Included);
 
 // Of a definition: whether it is by elements, and reads its own.
 bool uses_itself(const Statement& statement);
