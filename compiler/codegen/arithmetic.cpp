@@ -4,6 +4,7 @@
 #include <bit>
 
 #include "compiler/codegen/maths.h"
+#include "compiler/codegen/normal.h"
 #include "compiler/support/hash.h"
 
 namespace bnm::codegen {
@@ -122,6 +123,8 @@ class Arithmetic {
       case ToReal:
         if (is_bool) return w_.CreateSelect(a_, real(1), real(0));
         return is_small(op_.operands.front()) ? small_to_real(a_) : to_real(a_);
+      case ToNormal:
+        return to_normal();
       case ToUniform:
         return to_uniform();
       default:
@@ -161,6 +164,11 @@ class Arithmetic {
   Value* to_uniform() {
     Value* bits = w_.CreateOr(w_.CreateLShr(a_, 12), integer(std::bit_cast<std::uint64_t>(1.0)));
     return w_.CreateFSub(w_.CreateBitCast(bits, reals()), real(1 - 0x1p-53));
+  }
+
+  Value* to_normal() {
+    Value* magnitude = w_.CreateBitCast(emit_normal_magnitude(w_, to_uniform()), ints());
+    return w_.CreateBitCast(w_.CreateXor(magnitude, w_.CreateShl(a_, 63)), reals());
   }
 
   Value* overflows(intrinsic::ID id) {

@@ -43,7 +43,6 @@ constexpr std::array kHalfPi{0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f
 
 // Adding it rounds a number to a whole one, which then stands in the low bits of the sum.
 constexpr double kShifter = 0x1.8p52;
-constexpr unsigned kFractionBits = 52;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 class Elementary {
@@ -59,8 +58,39 @@ class Elementary {
     return w_.CreateSelect(is_zero, real(0), result);
   }
 
+  // exp(x) - 1 = 2^n (exp(r) - 1) + (2^n - 1). It is found halved, since 2^n may be too large.
+  Value* expm1(Value* x) {
+    Value* clamped = at_most(w_.CreateSelect(w_.CreateFCmpOGT(x, real(-40)), x, real(-40)), 710);
+    Value* shifted = fma(clamped, real(std::numbers::log2e), real(kShifter - 1));
+    Value* n = w_.CreateFSub(shifted, real(kShifter - 1));
+    // r = head + tail, and the head is exact.
+    Value* head = fma(n, real(-kLog2[0]), clamped);
+    Value* tail = w_.CreateFMul(n, real(-kLog2[1]));
+    Value* r = w_.CreateFAdd(head, tail);
+    Value* rest = fma(w_.CreateFMul(r, r), polynomial(r, kExpWide), tail);
+    Value* scale = power_of_two(bits(shifted));
+    Value* half = fma(scale, rest, fma(scale, head, w_.CreateFSub(scale, real(0.5))));
+    return unless_tiny(x, w_.CreateFAdd(half, half));
+  }
+
+  // tanh(x) = e / (e + 2), with e = exp(2 x) - 1
+  Value* tanh(Value* x) {
+    Value* size = at_most(abs(x), 20);  // The result is 1 either way.
+    Value* e = expm1(w_.CreateFAdd(size, size));
+    Value* result = w_.CreateFDiv(e, w_.CreateFAdd(e, real(2)));
+    return w_.CreateBinaryIntrinsic(llvm::Intrinsic::copysign, result, x);
+  }
+
+  // log(1 + x) = log(u) + lost / u, where u is 1 + x rounded
+  Value* log1p(Value* x) {
+    Value* u = w_.CreateFAdd(x, real(1));
+    Value* lost = w_.CreateFSub(x, w_.CreateFSub(u, real(1)));
+    return unless_tiny(x, log(u, false, w_.CreateFDiv(lost, u)));
+  }
+
   // log(x) = n log(2) + log(1 + f), and log(1 + f) = 2 atanh(s) with s = f / (2 + f)
-  Value* log(Value* x, bool is_ordinary) {
+  // A small `correction` is added before the last roundings.
+  Value* log(Value* x, bool is_ordinary, Value* correction = nullptr) {
     constexpr int kLift = 54;  // Makes a subnormal number normal.
     Value* is_tiny =
         is_ordinary ? w_.getFalse() : w_.CreateFCmpOLT(x, real(std::numeric_limits<double>::min()));
@@ -68,17 +98,18 @@ class Elementary {
     // The exponent of x sqrt(2), so that 1 + f lies within a factor of sqrt(2) of 1.
     Value* lifted = w_.CreateAdd(normal, w_.CreateSub(bits(real(1)), bits(real(std::numbers::sqrt2 / 2))));
     Value* exponent = w_.CreateLShr(lifted, kFractionBits);
-    Value* n =
-        w_.CreateFSub(from_bits(w_.CreateOr(exponent, bits(real(kShifter)))),
-                      w_.CreateSelect(is_tiny, real(kShifter + kBias + kLift), real(kShifter + kBias)));
+    Value* n = w_.CreateFSub(
+        from_bits(w_.CreateOr(exponent, bits(real(kShifter)))),
+        w_.CreateSelect(is_tiny, real(kShifter + kExponentBias + kLift), real(kShifter + kExponentBias)));
     Value* fraction = w_.CreateAnd(lifted, (std::uint64_t{1} << kFractionBits) - 1);
     Value* f = w_.CreateFSub(from_bits(w_.CreateAdd(fraction, bits(real(std::numbers::sqrt2 / 2)))), real(1));
 
     // 2 s = f - s f, which leaves the rounding of s to the smaller terms.
     Value* s = w_.CreateFDiv(f, w_.CreateFAdd(f, real(2)));
     Value* square = w_.CreateFMul(s, s);
-    Value* rest =
-        fma(s, fma(square, polynomial(square, kLog), w_.CreateFNeg(f)), w_.CreateFMul(n, real(kLog2[1])));
+    Value* least =
+        correction == nullptr ? w_.CreateFMul(n, real(kLog2[1])) : fma(n, real(kLog2[1]), correction);
+    Value* rest = fma(s, fma(square, polynomial(square, kLog), w_.CreateFNeg(f)), least);
     Value* result = fma(n, real(kLog2[0]), w_.CreateFAdd(f, rest));
     if (is_ordinary) return result;
 
@@ -99,24 +130,30 @@ class Elementary {
     Value* result = from_bits(w_.CreateXor(bits(chosen), w_.CreateShl(w_.CreateAnd(quadrant, 2), 62)));
     if (code == ir::Code::Sin) result = w_.CreateSelect(w_.CreateFCmpOEQ(x, real(0)), x, result);  // sin(-0)
 
-    Value* is_far = w_.CreateFCmpOGT(w_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x), real(0x1p30));
+    Value* is_far = w_.CreateFCmpOGT(abs(x), real(0x1p30));
     return w_.unless(w_.any(is_far), result,
                      [&] { return w_.CreateSelect(is_far, call_sleef(w_, code, {x}), result); });
   }
 
  private:
-  static constexpr int kTableSize = 16;
-  static constexpr int kBias = 1023;
-
   Value* real(double value) { return llvm::ConstantFP::get(reals_, value); }
   Value* integer(std::uint64_t value) { return llvm::ConstantInt::get(ints_, value); }
   Value* bits(Value* x) { return w_.CreateBitCast(x, ints_); }
   Value* from_bits(Value* x) { return w_.CreateBitCast(x, reals_); }
   Value* fma(Value* a, Value* b, Value* c) { return multiply_add(w_, a, b, c); }
+  Value* abs(Value* x) { return w_.CreateUnaryIntrinsic(llvm::Intrinsic::fabs, x); }
+  // A NaN stays as it is.
+  Value* at_most(Value* x, double limit) {
+    return w_.CreateSelect(w_.CreateFCmpOGT(x, real(limit)), real(limit), x);
+  }
+  // For a function that rounds to x near zero. A NaN, too, gives itself.
+  Value* unless_tiny(Value* x, Value* result) {
+    return w_.CreateSelect(w_.CreateFCmpOGT(abs(x), real(0x1p-54)), result, x);
+  }
 
   // Only the low bits of `n` count.
   Value* power_of_two(Value* n) {
-    return from_bits(w_.CreateShl(w_.CreateAdd(n, integer(kBias)), kFractionBits));
+    return from_bits(w_.CreateShl(w_.CreateAdd(n, integer(kExponentBias)), kFractionBits));
   }
 
   // Horner's rule on pairs of terms, which halves the chain of results that wait for each other.
@@ -137,7 +174,7 @@ class Elementary {
   }
 
   Value* exp_by_bits(Value* x) {
-    x = w_.CreateSelect(w_.CreateFCmpOGT(x, real(710)), real(710), x);  // Infinite either way.
+    x = at_most(x, 710);  // Infinite either way.
     Value* shifted = fma(x, real(std::numbers::log2e), real(kShifter));
     Value* r = reduce(x, w_.CreateFSub(shifted, real(kShifter)), kLog2);
     Value* near_one = w_.CreateFAdd(fma(w_.CreateFMul(r, r), polynomial(r, kExpWide), r), real(1));
@@ -150,17 +187,13 @@ class Elementary {
   // Here n is in sixteenths. Two registers hold 2^(k / 16), and vscalefpd multiplies by 2^floor(n).
   // A huge n needs no clamp: the polynomial is positive for any r, and vscalefpd(NaN, inf) is inf.
   Value* exp_by_table(Value* x) {
-    Value* shifted = fma(x, real(std::numbers::log2e), real(kShifter / kTableSize));
-    Value* n = w_.CreateFSub(shifted, real(kShifter / kTableSize));
+    Value* shifted = fma(x, real(std::numbers::log2e), real(kShifter / kRegisterTableSize));
+    Value* n = w_.CreateFSub(shifted, real(kShifter / kRegisterTableSize));
     Value* r = reduce(x, n, kLog2);
-    std::array<double, kTableSize> powers{};
-    for (int k = 0; k < kTableSize; ++k) powers[k] = static_cast<double>(std::exp2(k / (1.0L * kTableSize)));
-    const llvm::ArrayRef<double> table(powers);
-    Value* low = llvm::ConstantDataVector::get(w_.getContext(), table.take_front(kTableSize / 2));
-    Value* high = llvm::ConstantDataVector::get(w_.getContext(), table.take_back(kTableSize / 2));
-    Value* power = by_registers(w_, {bits(shifted)}, [&](const LlvmValues& k) {
-      return w_.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_pd_512, {low, k[0], high});
-    });
+    RegisterTable powers{};
+    for (int k = 0; k < kRegisterTableSize; ++k)
+      powers[k] = static_cast<double>(std::exp2(k / (1.0L * kRegisterTableSize)));
+    Value* power = look_up(w_, powers, bits(shifted));
     Value* scaled = fma(power, fma(w_.CreateFMul(r, r), polynomial(r, kExpNarrow), r), power);
     return by_registers(w_, {scaled, n}, [&](const LlvmValues& parts) {
       constexpr unsigned kAllLanes = 0xFF, kCurrentRounding = 4;
@@ -178,15 +211,28 @@ class Elementary {
 }  // namespace
 
 bool is_elementary(const Writer& writer, ir::Code code) {
+  using enum ir::Code;
   // The reduction of an angle is exact only with FMA.
-  if (code == ir::Code::Sin || code == ir::Code::Cos) return writer.has_fma();
-  return code == ir::Code::Exp || code == ir::Code::Log;
+  if (code == Sin || code == Cos) return writer.has_fma();
+  return code == Exp || code == Expm1 || code == Tanh || code == Log || code == Log1p;
 }
 
 Value* emit_elementary(Writer& writer, ir::Code code, Value* x, bool is_ordinary) {
   Elementary elementary(writer, x->getType());
-  if (code == ir::Code::Exp) return elementary.exp(x);
-  return code == ir::Code::Log ? elementary.log(x, is_ordinary) : elementary.sin_or_cos(code, x);
+  switch (code) {
+    case ir::Code::Exp:
+      return elementary.exp(x);
+    case ir::Code::Expm1:
+      return elementary.expm1(x);
+    case ir::Code::Tanh:
+      return elementary.tanh(x);
+    case ir::Code::Log:
+      return elementary.log(x, is_ordinary);
+    case ir::Code::Log1p:
+      return elementary.log1p(x);
+    default:
+      return elementary.sin_or_cos(code, x);
+  }
 }
 
 }  // namespace bnm::codegen

@@ -1,5 +1,5 @@
-// exp, log, sin and cos as straight-line code on vectors. Each is within 1.5 ulp, honours infinities and
-// subnormals, and passes a NaN on.
+// exp, expm1, log, log1p, sin, cos and tanh as straight-line code on vectors. Each is within 1.5 ulp (tanh,
+// 2.5), honours infinities and subnormals, and passes a NaN on.
 #pragma once
 
 #include "compiler/codegen/writer.h"

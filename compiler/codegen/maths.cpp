@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsX86.h>
 
 #include "compiler/codegen/elementary.h"
 
@@ -13,21 +14,13 @@ using llvm::Value;
 // Uses of inline maths in one function. The rest call a shared copy, which gives the same bits.
 constexpr int kMostInlined = 10;
 
-Value* call_shared_copy(Writer& w, ir::Code code, Value* x) {
-  const std::string name = fmt::format("{}_on_{}_lanes", ir::describe(code).name, w.lanes);
-  llvm::Function* function = w.module.getFunction(name);
-  if (function == nullptr) {
-    function = w.define(name, llvm::FunctionType::get(x->getType(), {x->getType()}, false), Effort::Optimise,
-                        [&] { w.CreateRet(emit_elementary(w, code, w.frame.function->getArg(0))); });
-    function->setDoesNotAccessMemory();
-    function->setWillReturn();
-  }
-  return w.CreateCall(function, {x});
+int lanes_of(const Value* vector) {
+  return static_cast<int>(llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements());
 }
 
 // `count` lanes from `first` on, going round if there are too few.
 Value* take_lanes(Writer& w, Value* vector, int first, int count) {
-  const auto size = static_cast<int>(llvm::cast<llvm::FixedVectorType>(vector->getType())->getNumElements());
+  const int size = lanes_of(vector);
   if (size == count) return vector;
   std::vector<int> chosen(count);
   for (int lane = 0; lane < count; ++lane) chosen[lane] = (first + lane) % size;
@@ -48,9 +41,36 @@ Value* emit_maths(Writer& writer, const ir::Op& op, const LlvmValues& operands) 
   Value* x = operands.front();
   if (!x->getType()->isVectorTy()) return call_pure(writer, code, 1, operands);
   if (!is_elementary(writer, code)) return call_sleef(writer, code, operands);
-  if (writer.frame.effort == Effort::Most && writer.frame.inlined_maths++ < kMostInlined)
-    return emit_elementary(writer, code, x, op.operands.front()->is(ir::Code::ToUniform));
-  return call_shared_copy(writer, code, x);
+  const bool is_ordinary = code == ir::Code::Log && op.operands.front()->is(ir::Code::ToUniform);
+  return inline_or_shared(writer, is_ordinary ? "ordinary_log" : ir::describe(code).name, x,
+                          [&](Value* given) { return emit_elementary(writer, code, given, is_ordinary); });
+}
+
+Value* call_shared(Writer& writer, std::string_view name, Value* x, EmitFunction f) {
+  const std::string symbol = fmt::format("{}_on_{}_lanes", name, lanes_of(x));
+  llvm::Function* function = writer.module.getFunction(symbol);
+  if (function == nullptr) {
+    function =
+        writer.define(symbol, llvm::FunctionType::get(x->getType(), {x->getType()}, false), Effort::Optimise,
+                      [&] { writer.CreateRet(f(writer.frame.function->getArg(0))); });
+    function->setDoesNotAccessMemory();
+    function->setWillReturn();
+  }
+  return writer.CreateCall(function, {x});
+}
+
+Value* inline_or_shared(Writer& writer, std::string_view name, Value* x, EmitFunction f) {
+  if (writer.frame.effort == Effort::Most && writer.frame.inlined_maths++ < kMostInlined) return f(x);
+  return call_shared(writer, name, x, f);
+}
+
+Value* look_up(Writer& writer, const RegisterTable& table, Value* index) {
+  const llvm::ArrayRef<double> entries(table);
+  Value* low = llvm::ConstantDataVector::get(writer.getContext(), entries.take_front(kRegisterTableSize / 2));
+  Value* high = llvm::ConstantDataVector::get(writer.getContext(), entries.take_back(kRegisterTableSize / 2));
+  return by_registers(writer, {index}, [&](const LlvmValues& part) {
+    return writer.CreateIntrinsic(llvm::Intrinsic::x86_avx512_vpermi2var_pd_512, {low, part[0], high});
+  });
 }
 
 Value* by_registers(Writer& writer, const LlvmValues& operands,

@@ -32,7 +32,8 @@ bool is_short_map(const ir::Value* array) {
   }
   std::int64_t cost = 0;
   ir::walk(*loop.blocks[0], [&](const ir::Op& op) {
-    cost += op.code == ir::Code::Loop || op.code == ir::Code::ToUniform ? kShort : 1;
+    const bool is_draw = op.code == ir::Code::ToUniform || op.code == ir::Code::ToNormal;
+    cost += op.code == ir::Code::Loop || is_draw ? kShort : 1;
   });
   return cost < kShort;
 }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "compiler/support/hash.h"
+#include "compiler/support/normal_table.h"
 
 namespace bnm::ir {
 namespace {
@@ -28,6 +29,8 @@ Int floor_divide(Int a, Int b) {
   if (b == 0 || b == -1) return wrapping(Multiply, a, b);
   return (a / b) - Int{a % b != 0 && (a < 0) != (b < 0)};
 }
+
+double to_uniform(std::uint64_t bits) { return (static_cast<double>(bits >> 12U) + 0.5) * 0x1p-52; }
 
 // Nothing if the operation is no comparison.
 template <class Number>
@@ -85,8 +88,10 @@ Int evaluate_ints(Code code, Int a, Int b) {
       return a;
     case ToReal:
       return std::bit_cast<Int>(static_cast<double>(a));
+    case ToNormal:
+      return std::bit_cast<Int>(normal_magnitude(to_uniform(a)) * (a % 2 == 0 ? 1 : -1));
     case ToUniform:
-      return std::bit_cast<Int>((static_cast<double>(static_cast<std::uint64_t>(a) >> 12U) + 0.5) * 0x1p-52);
+      return std::bit_cast<Int>(to_uniform(a));
     default:
       throw InternalError("not an operation on ints");
   }
@@ -182,6 +187,7 @@ Scalar result_type(Code code, const Values& operands) {
     case LessEqual:
       return Scalar::Bool;
     case ToReal:
+    case ToNormal:
     case ToUniform:
       return Scalar::Real;
     case ToInt:

@@ -49,6 +49,7 @@ bool takes(Code code, Scalar scalar) {
     case MultiplyOverflows:
     case Xor:
     case Mix:
+    case ToNormal:
     case ToUniform:
       return scalar == Scalar::Int;
     case ToReal:
@@ -112,7 +113,8 @@ class Verifier {
   void types(const Op& op) const {
     const Values& in = op.operands;
     const int arity = describe(op.code).operands;
-    expect(arity < 0 || arity == std::ssize(in), "has the wrong number of operands");
+    const bool has_panels = op.code == Product && std::ssize(in) == arity + 1;  // From cut_matrices.
+    expect(arity < 0 || arity == std::ssize(in) || has_panels, "has the wrong number of operands");
     expect(is_scalar(op.code) ? scalar_is_typed(op) : other_is_typed(op), "is ill typed");
   }
 

@@ -102,7 +102,7 @@ TEST_CASE("int operations agree with the constant folder", "[maths]") {
 
 TEST_CASE("real operations agree with the constant folder, and pass a NaN on", "[maths]") {
   const auto [a, b] =
-      all_pairs<double>({0.0, -0.0, 0.5, 1, -1, 2.5, -3.5, 1e-310, 30, 700, -800, 1e17, 1e300, -1e300,
+      all_pairs<double>({0.0, -0.0, 0.5, 1, -1, 2.5, -3.5, 1e-310, 30, 700, 709.7, -800, 1e17, 1e300, -1e300,
                          1.7e308, kInfinity, -kInfinity, std::bit_cast<double>(kMarkedNan)});
   for (const ir::Code code :
        {Add,   Subtract, Multiply, Divide, Min,  Max,  Floor, Ceil,  Round, Sqrt, Exp,  Log, Pow,  Expm1,
@@ -119,19 +119,24 @@ TEST_CASE("real operations agree with the constant folder, and pass a NaN on", "
   }
 }
 
-TEST_CASE("the inline functions are within 1.5 ulp", "[maths]") {
+TEST_CASE("the inline functions are within 1.5 ulp, and tanh within 2.5", "[maths]") {
   std::mt19937_64 random(1);
   std::vector<double> x;
-  for (int k = 0; k < 40'000; ++k) {
-    for (const double reach : {1.0, 750.0, 2e9})
+  for (int k = 0; k < 30'000; ++k) {
+    for (const double reach : {1.0, 750.0, 2e9, 1e-9, 0.1, 20.0})
       x.push_back(std::uniform_real_distribution(-reach, reach)(random));
-    x.push_back(1 + x[x.size() - 3] / 2);
+    x.push_back(1 + x[x.size() - 6] / 2);
     x.push_back(std::bit_cast<double>(random()));
     x.push_back(k * std::numbers::pi / 2);
   }
   using Exact = long double (*)(long double);
-  for (const auto& [code, exact] :
-       {std::pair<ir::Code, Exact>{Exp, expl}, {Log, logl}, {Sin, sinl}, {Cos, cosl}}) {
+  for (const auto& [code, exact] : {std::pair<ir::Code, Exact>{Exp, expl},
+                                    {Log, logl},
+                                    {Sin, sinl},
+                                    {Cos, cosl},
+                                    {Expm1, expm1l},
+                                    {Log1p, log1pl},
+                                    {Tanh, tanhl}}) {
     std::vector<long double> wanted(x.size());
     std::ranges::transform(x, wanted.begin(), exact);
     for_each_width(code, x, x, [&](const Bits& found) {
@@ -140,9 +145,28 @@ TEST_CASE("the inline functions are within 1.5 ulp", "[maths]") {
         worst = std::max(worst, {ulps_between(std::bit_cast<double>(found[k]), wanted[k]), x[k]});
       }
       CAPTURE(worst.second);
-      CHECK(worst.first <= 1.5);
+      CHECK(worst.first <= (code == Tanh ? 2.5 : 1.5));
     });
   }
+}
+
+TEST_CASE("a normal draw inverts the distribution function in every octave", "[maths]") {
+  std::mt19937_64 random(2);
+  std::vector<int64_t> bits{0, 1, -1, -2};
+  // Runs of one octave, and then all octaves side by side in the lanes.
+  for (int k = 0; k < 64 * 200; ++k) bits.push_back(static_cast<int64_t>(random() >> (k / 200)));
+  for (int k = 0; k < 4000; ++k) bits.push_back(static_cast<int64_t>(random() >> (random() % 64)));
+  for_each_width(ToNormal, bits, bits, [&](const Bits& found) {
+    for (std::size_t k = 0; k < bits.size(); ++k) {
+      const auto z = std::bit_cast<double>(found[k]);
+      const double magnitude = bits[k] % 2 == 0 ? z : -z;
+      const auto p = std::bit_cast<double>(folded(ToUniform, Scalar::Int, bits[k], 0));
+      CAPTURE(bits[k], z, p);
+      REQUIRE(std::erfc((magnitude + 5e-9) / std::numbers::sqrt2) < p);
+      REQUIRE(std::erfc((magnitude - 5e-9) / std::numbers::sqrt2) > p);
+      REQUIRE(std::abs(z - std::bit_cast<double>(folded(ToNormal, Scalar::Int, bits[k], 0))) < 1e-12);
+    }
+  });
 }
 
 }  // namespace
