@@ -1,7 +1,7 @@
 // The operations that make, read and change arrays.
 #include "compiler/codegen/emitter.h"
 #include "runtime/abi.h"
-#include "runtime/numerics/matmul.h"
+#include "runtime/numerics/matmul_panels.h"
 
 namespace bnm::codegen {
 namespace {
@@ -70,11 +70,16 @@ void Emitter::emit_product(const ir::Op& op) {
   const auto lanes_of = [&](const ir::Value* value) { return w_.integer(varies(value) ? w_.lanes : 1); };
   const Array product = storage_for(op.result(), false).array;
   // The fields of runtime::Product.
-  w_.call(runtime::multiply, w_.record({dense(a, varies(a)).data, dense(b, varies(b)).data, product.data,
-                                        a->rank() == 2 ? left.front() : w_.integer(1), left.back(),
-                                        b->rank() == 2 ? right.back() : w_.integer(1), lanes_of(a),
-                                        lanes_of(b), w_.integer(w_.target.vector_width),
-                                        w_.integer(w_.lanes == 1 && !is_on_threads_ ? 1 : 0)}));
+  llvm::Value* fields =
+      w_.record({dense(a, varies(a)).data, dense(b, varies(b)).data, product.data,
+                 a->rank() == 2 ? left.front() : w_.integer(1), left.back(),
+                 b->rank() == 2 ? right.back() : w_.integer(1), lanes_of(a), lanes_of(b),
+                 w_.integer(w_.target.vector_width), w_.integer(w_.lanes == 1 && !is_on_threads_ ? 1 : 0)});
+  if (op.operands.size() > 2) {
+    w_.call(runtime::multiply_panels, fields, array(op.operands[2]).data);
+  } else {
+    w_.call(runtime::multiply, fields);
+  }
   item(op.result()) = product;
 }
 

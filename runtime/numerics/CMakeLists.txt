@@ -12,6 +12,7 @@ add_library(bnm_numerics STATIC
   factorisations.cpp
   fourier.cpp
   matmul.cpp
+  matmul_panels.cpp
   resampling.cpp
   singular_values.cpp
   sorting.cpp
@@ -25,17 +26,17 @@ set_property(SOURCE singular_values.cpp PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILE
 
 # Compiles the product's kernels for one instruction set, given by the remaining arguments.
 function(add_product_kernels name)
-  string(TOLOWER "bnm_${name}_kernels" target)
-  add_library(${target} OBJECT matmul_kernels.cpp)
+  set(target bnm_${name}_kernels)
+  add_library(${target} OBJECT matmul_kernels.cpp matmul_panel_kernels.cpp)
   target_link_libraries(${target} PRIVATE bnm_options)
-  target_compile_definitions(${target} PRIVATE BNM_KERNELS=k${name}Kernels)
+  target_compile_definitions(${target} PRIVATE BNM_TARGET=${name})
   target_compile_options(${target} PRIVATE -O2 -ffp-contract=fast ${ARGN})
   target_sources(bnm_numerics PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 
-add_product_kernels(Baseline)
+add_product_kernels(baseline)
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   # The generic tuning keeps FMA out of short chains of sums, which would make rounding depend on the tile.
-  add_product_kernels(Avx2 -mavx2 -mfma -mtune=haswell)
-  add_product_kernels(Avx512 -mavx512f -mfma -mtune=skylake-avx512)
+  add_product_kernels(avx2 -mavx2 -mfma -mtune=haswell)
+  add_product_kernels(avx512 -mavx512f -mfma -mtune=skylake-avx512)
 endif()

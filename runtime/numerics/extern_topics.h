@@ -17,6 +17,7 @@ std::span<const Extern> eigenvalue_externs();
 std::span<const Extern> event_externs();
 std::span<const Extern> singular_value_externs();
 std::span<const Extern> fourier_externs();
+std::span<const Extern> panel_externs();
 std::span<const Extern> resampling_externs();
 std::span<const Extern> sorting_externs();
 std::span<const Extern> special_function_externs();

@@ -1,14 +1,12 @@
 // Maps each layout of a product onto a kernel, and cuts large ones up for caches and threads.
 #include "runtime/numerics/matmul.h"
 
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
-
 #include <algorithm>
 #include <memory>
 #include <new>
 
 #include "runtime/numerics/matmul_kernels.h"
+#include "runtime/numerics/matmul_tasks.h"
 
 namespace bnm::runtime {
 namespace {
@@ -25,21 +23,6 @@ constexpr int64_t kFewestRowsToPack = 16;
 
 // Rows of an operand that the hardware can prefetch side by side.
 constexpr int64_t kStreams = 16;
-
-// Multiply-adds that repay waking a thread: about 50 microseconds. An element of an operand costs about
-// as much to fetch as kFetchCost of them.
-constexpr int64_t kWorkPerTask = 3'000'000;
-constexpr int64_t kFetchCost = 8;
-
-const Kernels& kernels_for([[maybe_unused]] int64_t vector_width) {
-#if defined(__x86_64__)
-  if (vector_width >= 8 && __builtin_cpu_supports("avx512f")) return kAvx512Kernels;
-  if (vector_width >= 4 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
-    return kAvx2Kernels;
-  }
-#endif
-  return kBaselineKernels;
-}
 
 // Each slice takes `count` from `first` on, or as many as there are.
 Block slice_rows(Block block, int64_t first, int64_t count) {
@@ -110,23 +93,12 @@ void multiply_in_cache(const Kernels& kernels, const Block& block) {
   for (int64_t k = 0; k < block.depth; k += depth) kernels.by_columns(slice_depth(block, k, depth));
 }
 
-int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / size; }
-
-// Calls body(first, count) on pieces that cover 0..size, each but the last a multiple of `grain`.
-template <class Body>
-void share_out(const Product& product, int64_t size, int64_t grain, const Body& body) {
-  if (product.may_fork == 0 || size <= grain) return body(0, size);
+// What threads may share, in multiply-adds.
+int64_t work(const Product& product) {
+  if (product.may_fork == 0) return 0;
   const int64_t left = product.rows * product.a_lanes, right = product.columns * product.b_lanes;
   const int64_t sums = product.rows * product.columns * std::max(product.a_lanes, product.b_lanes);
-  const int64_t worthwhile = product.depth * (sums + kFetchCost * (left + right)) / kWorkPerTask;
-  if (worthwhile < 2) return body(0, size);
-  const int64_t tasks = std::min<int64_t>(worthwhile, tbb::this_task_arena::max_concurrency());
-  const int64_t piece = divide_up(divide_up(size, tasks), grain) * grain;
-  // Isolated, so that a waiting thread does not start unrelated work in the middle of its caller's.
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(int64_t{0}, size, piece,
-                      [&](int64_t first) { body(first, std::min(piece, size - first)); });
-  });
+  return product.depth * (sums + kFetchCost * (left + right));
 }
 
 // The product's own layout, with `lanes` doubles in each element of B and of C.
@@ -146,11 +118,11 @@ Block row_major(const Product& product, int64_t lanes) {
 void multiply_block(const Kernels& kernels, const Product& product, const Block& block) {
   if (block.rows == 1 && block.columns <= kernels.tile_columns) return kernels.by_few_columns(block);
   if (block.columns > block.rows) {
-    share_out(product, block.columns, kernels.tile_columns, [&](int64_t first, int64_t count) {
+    share_out(work(product), block.columns, kernels.tile_columns, [&](int64_t first, int64_t count) {
       multiply_in_cache(kernels, slice_columns(block, first, count));
     });
   } else {
-    share_out(product, block.rows, kernels.tile_rows, [&](int64_t first, int64_t count) {
+    share_out(work(product), block.rows, kernels.tile_rows, [&](int64_t first, int64_t count) {
       multiply_in_cache(kernels, slice_rows(block, first, count));
     });
   }
@@ -161,7 +133,7 @@ void multiply_shared_a(const Kernels& kernels, const Product& product) {
   Block block = row_major(product, product.b_lanes);
   block.columns *= product.b_lanes;
   if (block.columns > 1) return multiply_block(kernels, product, block);
-  share_out(product, block.rows, kernels.tile_rows,
+  share_out(work(product), block.rows, kernels.tile_rows,
             [&](int64_t first, int64_t count) { kernels.by_depth(slice_rows(block, first, count)); });
 }
 
@@ -181,19 +153,29 @@ void multiply_shared_b(const Kernels& kernels, const Product& product) {
                  .out_row_step = lanes};
   };
   if (product.rows == 1) return multiply_block(kernels, product, block_of(0));
-  share_out(product, product.rows, 1, [&](int64_t first, int64_t count) {
+  share_out(work(product), product.rows, 1, [&](int64_t first, int64_t count) {
     for (int64_t row = first; row < first + count; ++row) multiply_in_cache(kernels, block_of(row));
   });
 }
 
 void multiply_interleaved(const Kernels& kernels, const Product& product) {
   const Block block = row_major(product, product.b_lanes);
-  share_out(product, block.rows, kernels.tile_rows, [&](int64_t first, int64_t count) {
+  share_out(work(product), block.rows, kernels.tile_rows, [&](int64_t first, int64_t count) {
     kernels.by_lanes(slice_rows(block, first, count), product.b_lanes);
   });
 }
 
 }  // namespace
+
+const Kernels& kernels_for([[maybe_unused]] int64_t vector_width) {
+#if defined(__x86_64__)
+  if (vector_width >= 8 && __builtin_cpu_supports("avx512f")) return avx512::kKernels;
+  if (vector_width >= 4 && __builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) {
+    return avx2::kKernels;
+  }
+#endif
+  return baseline::kKernels;
+}
 
 void multiply(const Product* product) noexcept {
   if (product->rows == 0 || product->depth == 0 || product->columns == 0) {

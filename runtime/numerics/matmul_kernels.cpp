@@ -1,65 +1,20 @@
-// Compiled with a target's flags and with BNM_KERNELS naming the table to define. Use no inline function
-// of another header here: the linker could pick this file's copy for a CPU that cannot run it.
+// The kernels for operands as they lie.
 #include "runtime/numerics/matmul_kernels.h"
 
 #include <cstring>
 
-namespace bnm::runtime {
+#include "runtime/numerics/matmul_registers.h"
+
+namespace bnm::runtime::BNM_TARGET {
 namespace {
 
 using std::int64_t;
 
-// A tile's sums, one row of its right operand and one element of its left must all fit in registers.
-#if defined(__AVX512F__)
-constexpr int kWidth = 8, kSumRegisters = 24, kTileVectors = 4;
-#elif defined(__AVX2__)
-constexpr int kWidth = 4, kSumRegisters = 12, kTileVectors = 2;
-#elif defined(__aarch64__)
-constexpr int kWidth = 2, kSumRegisters = 24, kTileVectors = 4;
-#else
-constexpr int kWidth = 2, kSumRegisters = 12, kTileVectors = 2;
-#endif
-
 // Taller tiles measured only 2% faster, on strips one vector wide.
 constexpr int kMostTileRows = 12;
 
-// Independent sums that keep two FMA units with a latency of four cycles busy.
-constexpr int kSumsInFlight = 8;
-
 constexpr int tile_rows(int vectors) {
   return kSumRegisters / vectors < kMostTileRows ? kSumRegisters / vectors : kMostTileRows;
-}
-
-template <int Width>
-struct VectorOf {
-  using Type [[gnu::vector_size(Width * sizeof(double))]] = double;
-};
-template <>
-struct VectorOf<1> {
-  using Type = double;
-};
-template <int Width>
-using Vector = typename VectorOf<Width>::Type;
-
-template <int Width>
-Vector<Width> load(const double* from) {
-  Vector<Width> value;
-  std::memcpy(&value, from, sizeof value);
-  return value;
-}
-
-template <int Width>
-void store(double* to, Vector<Width> value) {
-  std::memcpy(to, &value, sizeof value);
-}
-
-// Calls body.operator()<I>() for each I below Count, so that arrays indexed by I live in registers.
-template <int Count, class Body>
-[[gnu::always_inline]] inline void unroll(const Body& body) {
-  if constexpr (Count > 0) {
-    unroll<Count - 1>(body);
-    body.template operator()<Count - 1>();
-  }
 }
 
 // A strip of columns, as offsets into a row. Its last vector may overlap the one before: both then compute
@@ -236,13 +191,15 @@ template <int Rows>
 
 }  // namespace
 
-constinit const Kernels BNM_KERNELS{
+constinit const Kernels kKernels{
     .by_columns = multiply_by_columns,
     .by_few_columns = multiply_by_few_columns<kTileVectors>,
     .by_depth = [](const Block& block) { multiply_by_depth<kSumsInFlight / 2>(block, block.rows); },
     .by_lanes = multiply_by_lanes<kWidth>,
+    .by_panels = multiply_by_panels,
+    .is_finite = is_finite,
     .tile_rows = tile_rows(kTileVectors),
     .tile_columns = int64_t{kTileVectors} * kWidth,
 };
 
-}  // namespace bnm::runtime
+}  // namespace bnm::runtime::BNM_TARGET

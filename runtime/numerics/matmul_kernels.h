@@ -1,4 +1,4 @@
-// The inner loops of a product. matmul_kernels.cpp is compiled once for each instruction set.
+// The inner loops of a product. They are compiled once for each instruction set.
 #pragma once
 
 #include <cstdint>
@@ -20,6 +20,23 @@ struct Block {
   bool resume = false;  // Whether the sums start from `out` rather than from zero.
 };
 
+// kPanelRows rows of a matrix: the columns that are not all zero, one after another, and their numbers.
+struct Panel {
+  const double* values;
+  const std::int32_t* columns;
+  std::int64_t count;
+};
+
+// out = panels times vector, where each element of `vector` and `out` is `lanes` adjacent doubles.
+struct PanelBlock {
+  const Panel* panels;
+  const double* vector;
+  double* out;
+  std::int64_t rows;
+  std::int64_t lanes;  // 1, or whole registers.
+  bool is_upwards;     // Whether the last panel comes first.
+};
+
 // In each kernel, the order of a sum depends on the depth alone. So cutting a block by rows or columns
 // never changes a bit of the result, and nor does cutting by depth where `resume` is honoured.
 struct Kernels {
@@ -31,13 +48,26 @@ struct Kernels {
   void (*by_depth)(const Block&);
   // Vectors run along the lanes: each element of the three arrays is `lanes` adjacent doubles.
   void (*by_lanes)(const Block&, std::int64_t lanes);
+  // Vectors run along the lanes, or else down a panel.
+  void (*by_panels)(const PanelBlock&);
+  bool (*is_finite)(const double* values, std::int64_t count);
   // The shape on which `by_columns` is fastest.
   std::int64_t tile_rows;
   std::int64_t tile_columns;
 };
 
-extern const Kernels kBaselineKernels;
-extern const Kernels kAvx2Kernels;    // x86-64 only.
-extern const Kernels kAvx512Kernels;  // x86-64 only.
+namespace baseline {
+extern const Kernels kKernels;
+}
+// These two are for x86-64 only.
+namespace avx2 {
+extern const Kernels kKernels;
+}
+namespace avx512 {
+extern const Kernels kKernels;
+}
+
+// The best that this machine can run, with registers of at most this many doubles.
+const Kernels& kernels_for(std::int64_t vector_width);
 
 }  // namespace bnm::runtime

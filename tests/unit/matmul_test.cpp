@@ -11,9 +11,13 @@
 #include <catch2/generators/catch_generators.hpp>
 #include <cmath>
 #include <limits>
+#include <optional>
 #include <random>
 #include <span>
 #include <vector>
+
+#include "runtime/numerics/externs.h"
+#include "runtime/numerics/matmul_panels.h"
 
 namespace bnm::runtime {
 namespace {
@@ -63,12 +67,25 @@ struct Example {
 
   std::vector<double> result() const {
     std::ranges::fill(c.values, 0.5);  // No sum of integers.
-    multiply(&product);
+    panels ? multiply_panels(&product, panels->values.data()) : multiply(&product);
     return {c.values.begin(), c.values.end()};
+  }
+
+  // From now on the product is by panels: of b if `is_transposed` is 1, and otherwise of a.
+  void cut_into_panels(int64_t is_transposed) {
+    const Product& p = product;
+    const std::array shape{is_transposed != 0 ? p.depth : p.rows, is_transposed != 0 ? p.columns : p.depth};
+    const int64_t room = (shape[is_transposed] / kPanelRows + 2) * (p.depth + 1) * kPanelRoom;
+    panels.emplace(room, true);
+    const std::array arguments{Operand{(is_transposed != 0 ? b : a).values.data(), shape.data()},
+                               Operand{&is_transposed, nullptr}, Operand{&product.vector_width, nullptr}};
+    const Operand result{panels->values.data(), &room};
+    find_extern("cut_into_panels")->function(arguments.data(), &result);
   }
 
   FencedArray a, b, c;
   Product product;
+  std::optional<FencedArray> panels;
 };
 
 std::vector<double> naive_result(const Product& p) {
@@ -90,19 +107,26 @@ std::vector<double> naive_result(const Product& p) {
 }
 
 // Small integers make every sum exact in any order. Half the examples also hold infinities and a NaN.
+void fill_with_integers(Example& example, std::mt19937& random) {
+  example.fill([&] { return static_cast<double>(random() % 19) - 9; });
+  if (random() % 2 == 0) return;
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  for (const double special : {kInfinity, -kInfinity, std::nan("")}) {
+    const auto values = random() % 2 == 0 ? example.a.values : example.b.values;
+    if (!values.empty()) values[random() % values.size()] = special;
+  }
+}
+
+bool matches_naive_loop(const Example& example) {
+  const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
+  return std::ranges::equal(example.result(), naive_result(example.product), same);
+}
+
 void check_against_naive_loop(const Shape& shape, int64_t width, std::mt19937& random) {
   CAPTURE(width, shape.rows, shape.depth, shape.columns, shape.a_lanes, shape.b_lanes);
   Example example(shape, width, random() % 2 == 0);
-  example.fill([&] { return static_cast<double>(random() % 19) - 9; });
-  if (random() % 2 == 0) {
-    constexpr double kInfinity = std::numeric_limits<double>::infinity();
-    for (const double special : {kInfinity, -kInfinity, std::nan("")}) {
-      const auto values = random() % 2 == 0 ? example.a.values : example.b.values;
-      if (!values.empty()) values[random() % values.size()] = special;
-    }
-  }
-  const auto same = [](double x, double y) { return x == y || (std::isnan(x) && std::isnan(y)); };
-  REQUIRE(std::ranges::equal(example.result(), naive_result(example.product), same));
+  fill_with_integers(example, random);
+  REQUIRE(matches_naive_loop(example));
 }
 
 // Each is packed, cut by depth or shared among threads in a different way.
@@ -140,13 +164,40 @@ TEST_CASE("products of large shapes match a naive loop", "[matmul]") {
   for (const Shape& shape : kLargeShapes) check_against_naive_loop(shape, width, random);
 }
 
+TEST_CASE("products by panels match a naive loop, whichever elements are zero", "[matmul]") {
+  const int64_t width = GENERATE(2, 4, 8);
+  std::mt19937 random(4);
+  const auto below = [&](unsigned end) -> int64_t { return static_cast<int64_t>(random() % end); };
+  for (int repeat = 0; repeat < 1500; ++repeat) {
+    const int64_t rows = below(75), depth = below(90), lanes = int64_t{1} << (below(2) * below(6));
+    const int64_t is_transposed = below(2), pattern = below(6);
+    CAPTURE(width, rows, depth, lanes, is_transposed, pattern);
+    Example example(is_transposed != 0 ? Shape{1, depth, rows, lanes, 1} : Shape{rows, depth, 1, 1, lanes},
+                    width, true);
+    fill_with_integers(example, random);
+    for (int64_t i = 0; i < rows; ++i) {
+      for (int64_t k = 0; k < depth; ++k) {
+        const std::array is_zero{false,        true, k > i, std::abs(i - k) > 3, (i / 20 + k / 20) % 2 == 0,
+                                 below(30) > 0};
+        if (!is_zero.at(pattern)) continue;
+        (is_transposed != 0 ? example.b.values[k * rows + i] : example.a.values[i * depth + k]) = 0;
+      }
+    }
+    example.cut_into_panels(is_transposed);
+    for (int direction = 0; direction < 2; ++direction) REQUIRE(matches_naive_loop(example));
+  }
+}
+
 TEST_CASE("threads do not change a bit of a product", "[matmul]") {
   const int64_t width = GENERATE(2, 4, 8);
   const tbb::global_control allow(tbb::global_control::max_allowed_parallelism, 5);
   std::mt19937 random(3);
+  const bool by_panels = GENERATE(false, true);
   for (const Shape& shape : kLargeShapes) {
+    if (by_panels && shape.rows > 1 && shape.columns > 1) continue;
     Example example(shape, width, true);
     example.fill([&] { return std::uniform_real_distribution(-1.0, 1.0)(random); });
+    if (by_panels) example.cut_into_panels(shape.rows == 1 ? 1 : 0);
     const std::vector<double> alone = example.result();
     example.product.may_fork = 1;
     for (const int threads : {1, 2, 5}) {

@@ -1,0 +1,107 @@
+#include "compiler/passes/cut_matrices.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "compiler/passes/edit.h"
+#include "compiler/passes/estimate.h"
+#include "runtime/numerics/matmul_panels.h"
+
+namespace bnm::passes {
+
+using namespace ir;
+
+namespace {
+
+// Cutting a matrix takes about as long as ten products with it.
+constexpr double kFewestProducts = 64;
+// A larger matrix is not worth holding twice.
+constexpr std::int64_t kMostRoom = std::int64_t{1} << 26;
+
+// The products of one matrix within a loop.
+struct Uses {
+  Value* matrix;
+  std::vector<Op*> products;
+  double count = 0;  // How often they run.
+};
+
+// The operand that is a matrix, if the other is a vector.
+Value* matrix_of(const Op& op) {
+  if (op.code != Code::Product || op.operands.size() > 2 || op.result()->rank() != 1) return nullptr;
+  return op.operands[op.operands[0]->rank() == 2 ? 0 : 1];
+}
+
+double times_run(const Op& op, const Op& outermost) {
+  double times = 1;
+  for (const Op* around = &op; around != &outermost;) {
+    around = around->block->owner;
+    if (around->code == Code::Loop) times *= std::max(1.0, turns(*around) / around->loop.lanes);
+  }
+  return times;
+}
+
+std::vector<Uses> invariant_matrices(const Op& loop) {
+  std::vector<Uses> all;
+  walk(*loop.blocks.front(), [&](Op& op) {
+    Value* matrix = matrix_of(op);
+    if (matrix == nullptr || !matrix->block->encloses(loop.block)) return;
+    auto uses = std::ranges::find(all, matrix, &Uses::matrix);
+    if (uses == all.end()) uses = all.insert(uses, {matrix});
+    uses->products.push_back(&op);
+    uses->count += times_run(op, loop);
+  });
+  return all;
+}
+
+// A matrix that is multiplied on both sides, as in a gradient, would take twice the cache.
+bool is_worth_cutting(const Uses& uses) {
+  const auto side = [](const Op* product) { return product->operands[0]->rank(); };
+  return uses.count >= kFewestProducts && std::ranges::all_of(uses.products, [&](const Op* op) {
+           return side(op) == side(uses.products.front());
+         });
+}
+
+void cut(Module& module, Block& block, const Uses& uses, int vector_width) {
+  const Op& first = *uses.products.front();
+  const auto emit = [&](Code code, Values operands, Scalar scalar = Scalar::Int, Values shape = {}) {
+    Op* op = block.ops.emplace_back(new_op(module, &block, code, std::move(operands), first.site));
+    return new_result(module, op, scalar, std::move(shape));
+  };
+  const auto integer = [&](std::int64_t value) {
+    Value* constant = emit(Code::Constant, {});
+    constant->op->bits = value;
+    constant->range = {value, value};
+    return constant;
+  };
+  const int is_transposed = first.operands[0]->rank() == 1 ? 1 : 0;
+  Value* panels = emit(Code::FloorDivide, {uses.matrix->shape[is_transposed], integer(runtime::kPanelRows)});
+  Value* columns =
+      emit(Code::Multiply, {emit(Code::Add, {panels, integer(2)}),
+                            emit(Code::Add, {uses.matrix->shape[1 - is_transposed], integer(1)})});
+  Value* fits = emit(Code::Less, {columns, integer(kMostRoom / runtime::kPanelRoom)}, Scalar::Bool);
+  Value* room =
+      emit(Code::Multiply, {emit(Code::Select, {fits, columns, integer(1)}), integer(runtime::kPanelRoom)});
+  Value* result = emit(Code::Extern, {uses.matrix, integer(is_transposed), integer(vector_width), room},
+                       Scalar::Real, {room});
+  result->op->name = "cut_into_panels";
+  for (Op* product : uses.products) product->operands.push_back(result);
+}
+
+void cut_within(Module& module, Block& block, int vector_width) {
+  for (Op* op : std::exchange(block.ops, {})) {
+    if (op->code == Code::Loop) {
+      for (const Uses& uses : invariant_matrices(*op)) {
+        if (is_worth_cutting(uses)) cut(module, block, uses, vector_width);
+      }
+    }
+    block.ops.push_back(op);
+    if (op->loop.lanes > 1) continue;  // Its matrices may differ from lane to lane.
+    for (Block* inner : op->blocks) cut_within(module, *inner, vector_width);
+  }
+}
+
+}  // namespace
+
+void cut_matrices(Module& module, int vector_width) { cut_within(module, *module.main, vector_width); }
+
+}  // namespace bnm::passes
