@@ -1,14 +1,14 @@
 """Judges measurements against a workload's goals. A time is the best of its runs, and memory the worst."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from measure import Measurements
 from processes import Run
-from workloads import Answer, Workload
+from workloads import Answer, Network, Workload
 
-# What "ten times as long" and "no more memory" allow for noise and for fixed costs.
-TENFOLD_TIME_RANGE = (8, 12)
+# What "ten times as much" and "no more memory" allow for noise and for fixed costs.
+TENFOLD_RANGE = (8, 12)
 TENFOLD_MEMORY_LIMIT = 1.05
 
 
@@ -76,15 +76,32 @@ def judge_threads(workload: Workload, runs: Measurements) -> Iterator[Row]:
     yield Row("numbers on one thread and two", "identical" if same else "differ", goal="identical", met=same)
 
 
-def judge_tenfold(runs: Measurements) -> Iterator[Row]:
-    time = run_s(runs.tenfold) / run_s(runs.one_thread)
-    low, high = TENFOLD_TIME_RANGE
-    yield Row(
-        "time for ten times the work", f"{time:.2f}x", goal=f"{low}x to {high}x", met=low <= time <= high
-    )
-    memory = memory_mb(runs.tenfold) / memory_mb(runs.one_thread)
+def about_tenfold(measure: str, ratio: float) -> Row:
+    low, high = TENFOLD_RANGE
+    return Row(measure, f"{ratio:.2f}x", goal=f"{low}x to {high}x", met=low <= ratio <= high)
+
+
+def no_more_memory(measure: str, usual: Sequence[Run], tenfold: Sequence[Run]) -> Row:
+    memory = memory_mb(tenfold) / memory_mb(usual)
     limit = TENFOLD_MEMORY_LIMIT
-    yield Row("memory for ten times the work", f"{memory:.2f}x", goal=f"<= {limit}x", met=memory <= limit)
+    return Row(measure, f"{memory:.2f}x", goal=f"<= {limit}x", met=memory <= limit)
+
+
+def judge_from_source(goal: float, runs: Measurements) -> Iterator[Row]:
+    ours, theirs = (min(run.compile_s + run.run_s for run in side) for side in (runs.cold, runs.peer))
+    yield under("source to result, no cache", "s", ours, theirs, None)
+    yield at_least("source to result, over the peer", theirs / ours, goal)
+
+
+def judge_network(network: Network, runs: Mapping[str, Sequence[Run]]) -> Iterator[Row]:
+    """The network's own memory is the peak above that of a run with almost no synapses."""
+    own_mb = {name: memory_mb(each) - memory_mb(runs["bare"]) for name, each in runs.items()}
+    yield under("wiring", "s", run_s(runs["wired"]), None, network.wiring_s)
+    each, limit = own_mb["wired"] * 1e6 / network.synapses, network.bytes_per_synapse
+    yield Row("peak bytes for each synapse", f"{each:.2f}", goal=f"<= {limit:g}", met=each <= limit)
+    yield no_more_memory("memory for ten times the duration", runs["unrecorded"], runs["long"])
+    yield about_tenfold("time for ten times the neurons", run_s(runs["large"]) / run_s(runs["unrecorded"]))
+    yield about_tenfold("memory for ten times the neurons", own_mb["large"] / own_mb["unrecorded"])
 
 
 def judge(workload: Workload, runs: Measurements) -> Iterator[Row]:
@@ -97,5 +114,10 @@ def judge(workload: Workload, runs: Measurements) -> Iterator[Row]:
     yield under("compile, cached", "s", compile_s(runs.one_thread), None, workload.cached_compile_s)
     memory = memory_mb(runs.cold + runs.one_thread + runs.two_threads)
     yield under("peak memory", "MB", memory, memory_mb(runs.peer), workload.peak_memory_mb)
-    if runs.tenfold:
-        yield from judge_tenfold(runs)
+    if workload.speedup_from_source:
+        yield from judge_from_source(workload.speedup_from_source, runs)
+    if tenfold := runs.variants.get("tenfold"):
+        yield about_tenfold("time for ten times the work", run_s(tenfold) / run_s(runs.one_thread))
+        yield no_more_memory("memory for ten times the work", runs.one_thread, tenfold)
+    if workload.network:
+        yield from judge_network(workload.network, runs.variants)

@@ -1,7 +1,7 @@
 """Takes all the runs that a workload's goals need."""
 
 import tempfile
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from processes import BENCH, Program, Run, install_peer, run_peer, usable_cores
@@ -18,7 +18,7 @@ class Measurements:
     cold: list[Run] = field(default_factory=list)
     one_thread: list[Run] = field(default_factory=list)
     two_threads: list[Run] = field(default_factory=list)
-    tenfold: list[Run] = field(default_factory=list)
+    variants: dict[str, list[Run]] = field(default_factory=dict)
 
 
 def measure(workload: Workload, bnmc: Path, rounds: int) -> Measurements:
@@ -28,10 +28,12 @@ def measure(workload: Workload, bnmc: Path, rounds: int) -> Measurements:
     runs = Measurements()
     with tempfile.TemporaryDirectory(prefix="bnm-bench-") as cache:
         program = Program(bnmc, source, cache, workload.settings)
-        tenfold = ("--set", workload.tenfold_setting) if workload.tenfold_setting else ()
-        program.run()  # Fills the cache.
-        if tenfold:
-            program.run(*tenfold)
+        variants = {
+            name: replace(program, settings=(*workload.settings, *settings))
+            for name, settings in workload.variants().items()
+        }
+        for each in (program, *variants.values()):
+            each.run()  # Fills the cache.
         for _ in range(rounds):
             runs.peer.append(run_peer(workload.peer, python, REPEATS_PER_ROUND))
             for _ in range(REPEATS_PER_ROUND):
@@ -39,6 +41,6 @@ def measure(workload: Workload, bnmc: Path, rounds: int) -> Measurements:
                 if len(usable_cores()) >= 2:
                     runs.two_threads.append(program.run(threads=2))
             runs.cold.append(program.run("--no-cache"))
-            if tenfold:
-                runs.tenfold.append(program.run(*tenfold))
+            for name, variant in variants.items():
+                runs.variants.setdefault(name, []).append(variant.run())
     return runs

@@ -1,7 +1,10 @@
 """What is benchmarked, and against which goals. A new workload is one more entry in WORKLOADS."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+
+# A ratio of 1, less the noise between two timings of the same work.
+NO_SLOWER = 0.97
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,29 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Network:
+    """The goals for a large spiking network, and the settings that they are measured with."""
+
+    synapses: int
+    wiring_s: float
+    bytes_per_synapse: float
+    unrecorded: str
+    one_step: str
+    few_synapses: str
+    tenfold_duration: str
+    tenfold_neurons: str  # With the same in-degree.
+
+    def variants(self) -> Mapping[str, tuple[str, ...]]:
+        return {
+            "unrecorded": (self.unrecorded,),
+            "wired": (self.unrecorded, self.one_step),
+            "bare": (self.unrecorded, self.one_step, self.few_synapses),
+            "long": (self.unrecorded, self.tenfold_duration),
+            "large": (self.unrecorded, self.tenfold_neurons),
+        }
+
+
+@dataclass(frozen=True)
 class Workload:
     """programs/NAME.bnm, its fastest peer and its goals. None leaves a goal out."""
 
@@ -41,6 +67,13 @@ class Workload:
     program: str | None = None  # In place of NAME, for a program that several workloads share.
     settings: tuple[str, ...] = ()  # For --set.
     work: str | None = None  # A number that both sides report. Speed is then this much for each second.
+    speedup_from_source: float | None = None  # Of compiling and running together, with no cache.
+    network: Network | None = None
+
+    def variants(self) -> Mapping[str, tuple[str, ...]]:
+        """The further runs that the goals need, each with its settings."""
+        tenfold = {"tenfold": (self.tenfold_setting,)} if self.tenfold_setting else {}
+        return {**tenfold, **(self.network.variants() if self.network else {})}
 
 
 def nuts_workloads() -> Iterator[Workload]:
@@ -97,5 +130,44 @@ WORKLOADS = (
         speedup_over_peer=4,
         peak_memory_mb=200,
         tenfold_setting="n_steps=10000",
+    ),
+    Workload(
+        name="coba",
+        peer=Peer(script="coba.py", name="brian2", environment="brian"),
+        answers=(Answer(report="rate", peer_field="rate_hz", expected=22, tolerance=4),),
+        speedup_over_peer=4,
+        speedup_on_two_threads=NO_SLOWER,
+        cold_compile_s=1,
+        speedup_from_source=10,
+    ),
+    Workload(
+        name="brunel",
+        peer=Peer(script="brunel.py", name="brian2", environment="brian"),
+        answers=(Answer(report="rate", peer_field="rate_hz", expected=37.1, tolerance=0.6),),
+        speedup_over_peer=8,
+        speedup_on_two_threads=NO_SLOWER,
+        cold_compile_s=1,
+        network=Network(
+            synapses=12500 * 1250,
+            wiring_s=0.3,
+            bytes_per_synapse=4,
+            unrecorded="record=false",
+            one_step="duration=0.1 ms",
+            few_synapses="n_inputs=5",
+            tenfold_duration="duration=10 s",
+            tenfold_neurons="n=125000",
+        ),
+    ),
+    Workload(
+        name="ssn",
+        peer=Peer(script="ssn.py", name="numba", environment="jax"),
+        answers=(
+            Answer(report="level", peer_field="mean", expected=6.26, tolerance=0.05),
+            Answer(report="spread", peer_field="sd", expected=1.13, tolerance=0.02),
+        ),
+        speedup_over_peer=2,
+        speedup_on_two_threads=NO_SLOWER,
+        cold_compile_s=1,
+        tenfold_setting="duration=20 s",
     ),
 )
