@@ -56,18 +56,35 @@ HWY_INLINE void for_nonzero_words(std::span<const Element> elements, const Visit
   if (last != 0) visit(whole, last);
 }
 
-// Appends first + k for each set bit k. While there is room it writes Burst at a time, needed or not, so that
-// it seldom branches on how many there are.
-template <int Burst>
+// Appends first + k for each set bit k.
 HWY_INLINE int64_t* append_bits(uint64_t word, int64_t first, int64_t* next, const int64_t* end) {
-  if (end - next < Burst + std::popcount(word)) {
-    for (; word != 0 && next != end; word &= word - 1) *next++ = first + std::countr_zero(word);
-    return next;
-  }
+  for (; word != 0 && next != end; word &= word - 1) *next++ = first + std::countr_zero(word);
+  return next;
+}
+
+// While there is room this writes a burst at a time, needed or not, so it seldom branches on how many there
+// are.
+HWY_INLINE int64_t* append_many_bits(uint64_t word, int64_t first, int64_t* next, const int64_t* end) {
+  constexpr int kBurst = 16;
+  if (end - next < kBurst + std::popcount(word)) return append_bits(word, first, next, end);
   int64_t* const after = next + std::popcount(word);
+#if HWY_TARGET <= HWY_AVX3_DL  // One instruction lists the set bits, as bytes.
+  const hn::ScalableTag<uint8_t> bytes;
+  const hn::ScalableTag<int64_t> ints;
+  const hn::Rebind<uint8_t, decltype(ints)> eight;
+  auto listed = hn::Compress(hn::Iota(bytes, 0), hn::LoadMaskBits(bytes, reinterpret_cast<uint8_t*>(&word)));
   do {
-    for (int k = 0; k < Burst; ++k, word &= word - 1) *next++ = first + std::countr_zero(word);
+    for (int k = 0; k < kBurst; k += 8, next += 8) {
+      hn::StoreU(hn::Add(hn::PromoteTo(ints, hn::ResizeBitCast(eight, listed)), hn::Set(ints, first)), ints,
+                 next);
+      listed = hn::BitCast(bytes, hn::SlideDownLanes(ints, hn::BitCast(ints, listed), 1));
+    }
+  } while (next < after);
+#else
+  do {
+    for (int k = 0; k < kBurst; ++k, word &= word - 1) *next++ = first + std::countr_zero(word);
   } while (word != 0);
+#endif
   return after;
 }
 
@@ -86,27 +103,27 @@ int64_t count_true(std::span<const uint8_t> flags) {
   return static_cast<int64_t>(hn::ReduceSum(wide, sums));
 }
 
-template <int Burst>
-HWY_INLINE void find_true_in_bursts(std::span<const uint8_t> flags, std::span<int64_t> positions) {
-  int64_t* next = positions.data();
-  for_nonzero_words(flags, [&](int64_t first, uint64_t word) HWY_ATTR {
-    next = append_bits<Burst>(word, first, next, std::to_address(positions.end()));
-  });
-}
-
 void find_true(std::span<const uint8_t> flags, std::span<int64_t> positions) {
   if (positions.empty()) return;
   const bool is_sparse = positions.size() * kWordBits < flags.size();
-  is_sparse ? find_true_in_bursts<2>(flags, positions) : find_true_in_bursts<8>(flags, positions);
+  int64_t* next = positions.data();
+  const int64_t* end = next + positions.size();
+  for_nonzero_words(flags, [&](int64_t first, uint64_t word) HWY_ATTR {
+    next = is_sparse ? append_bits(word, first, next, end) : append_many_bits(word, first, next, end);
+  });
 }
 
 void repeat_positions(std::span<const int64_t> counts, std::span<int64_t> positions) {
   if (positions.empty()) return;
+  constexpr int64_t kBurst = 8;
   auto next = positions.begin();
   for_nonzero_words(counts, [&](int64_t first, uint64_t word) HWY_ATTR {
     for (; word != 0; word &= word - 1) {
-      const int64_t position = first + std::countr_zero(word);
-      next = std::fill_n(next, std::min(counts[position], positions.end() - next), position);
+      const int64_t position = first + std::countr_zero(word), room = positions.end() - next;
+      const int64_t count = std::clamp<int64_t>(counts[position], 0, room);
+      count <= kBurst&& room >= kBurst ? std::fill_n(next, kBurst, position)
+                                       : std::fill_n(next, count, position);
+      next += count;
     }
   });
 }
@@ -116,8 +133,8 @@ void find_bits(const BitRow& row, std::span<int64_t> positions) {
   int64_t* next = positions.data();
   for (int64_t piece = 0; piece < row.pieces; ++piece) {
     for (int64_t k = 0; k < BitRow::kPieceWords; ++k) {
-      next = append_bits<12>(row.words[piece * row.stride + k], piece * BitRow::kPieceBits + k * kWordBits,
-                             next, std::to_address(positions.end()));
+      next = append_many_bits(row.words[piece * row.stride + k], piece * BitRow::kPieceBits + k * kWordBits,
+                              next, std::to_address(positions.end()));
     }
   }
 }
