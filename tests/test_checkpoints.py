@@ -20,6 +20,8 @@ LOSSES = {
     "short_at_run_time": "sum(mean(rates(W, round(50 * duration)), axis = 0)^2)",
     "covariance": "sum(cov(rates(W, 140000))^2)",
     "held_recording": "{ u = rates(W, 20011); sum(u[100..] * u[0..19911]) / 20011 + u[-1, 0] }",
+    "later_rows": "sum(mean((rates(W, 20011)[500..] - 0.2)^2, axis = 0))",
+    "readout": "{ u = rates(W, 40000); mean((u @ W[0] - 1)^2) + u[-1, 0] * u[17, 1] }",
     "trials": "var((trials 9 { level = mean(rates(W, 20000)) }).level) * 1e4",
     "delay_line": """{
       mut past = zeros([7, n])

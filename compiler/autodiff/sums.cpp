@@ -142,7 +142,6 @@ bool is_updated(const Value* array) {
 }
 
 bool needs_tape(const Op& op, const ValueSet& active) {
-  if (op.code != Loop || op.is_parallel()) return false;
   for (int k = 0; k < op.loop.carries; ++k) {
     if (active.contains(op.blocks.front()->parameters[k + 1]) && !is_running_sum(op, k)) return true;
   }

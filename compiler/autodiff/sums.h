@@ -12,7 +12,8 @@ bool is_running_sum(const ir::Op& loop, int k);
 // Whether the array is one state of an array that is changed an element or a row at a time.
 bool is_updated(const ir::Value* array);
 
-// Whether the operation is a sequential loop with an active carry that is not a running sum.
+// Whether the operation is a loop with an active carry that is not a running sum. If it is a fold, reverse
+// mode runs it in order.
 bool needs_tape(const ir::Op& op, const ValueSet& active);
 
 }  // namespace bnm::autodiff

@@ -5,14 +5,11 @@
 #include "compiler/autodiff/checkpoints.h"
 #include "compiler/autodiff/patches.h"
 #include "compiler/autodiff/sums.h"
+#include "compiler/autodiff/tidy_loops.h"
 #include "compiler/ir/rewriter.h"
 #include "compiler/passes/edit.h"
 #include "compiler/passes/estimate.h"
-#include "compiler/passes/fuse.h"
-#include "compiler/passes/hoist.h"
-#include "compiler/passes/merge_equal.h"
 #include "compiler/passes/prune.h"
-#include "compiler/passes/rebuild.h"
 #include "compiler/passes/storage.h"
 #include "compiler/passes/unroll.h"
 
@@ -194,28 +191,6 @@ bool has_op(const Block& block, const Test& test) {
   return found;
 }
 
-// Once a loop has been differentiated, it is too late for two things. What is the same in every turn must
-// leave it, so that its adjoint is summed first and pulled back once. And what reads the rows of a long loop
-// must join it, so that neither the rows nor their adjoints are stored.
-Checkpointed prepare_loops(Builder& builder, Block* function) {
-  Module& module = builder.module();
-  const auto refresh = [&] {
-    function = passes::rebuild_function<Rewriter>(builder, *function);
-    passes::prune_block(module, *function);
-    return find_active(module, *function, function->parameters);
-  };
-  passes::hoist_block(module, *function);
-  passes::merge_equal_block(module, *function);
-  ValueSet active = refresh();
-  const auto is_long = [&](const Op& op) { return may_need_checkpoints(op, active); };
-  if (!has_op(*function, is_long)) return {function};
-  passes::fuse_around(module, *function, is_long);
-  active = refresh();
-  Checkpointed cut = add_checkpoints(builder, *function, active);
-  passes::prune_block(module, *cut.function);
-  return cut;
-}
-
 }  // namespace
 
 Tape make_tape(Builder& builder, const Block& function) {
@@ -228,13 +203,19 @@ Tape make_tape(Builder& builder, const Block& function) {
     TurnCounter counter(builder, find_active(module, unrolled, unrolled.parameters));
     tape.function->yields = counter.splice(unrolled, tape.function->parameters);
   }
-  passes::prune_block(module, *tape.function);
-  tape.active = find_active(module, *tape.function, tape.function->parameters);
+  const auto adopt = [&](Block* copy) {
+    passes::prune_block(module, *copy);
+    tape.function = copy;
+    tape.active = find_active(module, *copy, copy->parameters);
+  };
+  adopt(tape.function);
+  const auto is_long = [&](const Op& op) { return may_need_checkpoints(op, tape.active); };
+  if (has_op(*tape.function, [&](const Op& op) { return needs_tape(op, tape.active); }))
+    adopt(tidy_loops(builder, *tape.function, has_op(*tape.function, is_long)));
   Checkpointed cut;
-  if (has_op(*tape.function, [&](const Op& op) { return needs_tape(op, tape.active); })) {
-    cut = prepare_loops(builder, tape.function);
-    tape.function = cut.function;
-    tape.active = find_active(module, *tape.function, tape.function->parameters);
+  if (has_op(*tape.function, is_long)) {
+    cut = add_checkpoints(builder, *tape.function, tape.active);
+    adopt(cut.function);
   }
   Recorder(module, tape, cut).visit(*tape.function, -1);
   return tape;

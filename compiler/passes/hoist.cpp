@@ -95,11 +95,9 @@ Op* Hoister::only_if(Value* condition, Op& op) {
   return guard;
 }
 
-void hoist(Module& module) { hoist_block(module, *module.main); }
-
-void hoist_block(Module& module, Block& block) {
+void hoist(Module& module) {
   Hoister hoister(module);
-  hoist_within(block, hoister);
+  hoist_within(*module.main, hoister);
 }
 
 }  // namespace bnm::passes

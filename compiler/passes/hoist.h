@@ -9,7 +9,6 @@ namespace bnm::passes {
 // fail or read out of range goes under an If of its own, unless the loop surely runs. Needs ranges fresh from
 // the Builder, and does not keep them so.
 void hoist(ir::Module& module);
-void hoist_block(ir::Module& module, ir::Block& block);
 
 // The same for one loop at a time, inner loops first.
 class Hoister {

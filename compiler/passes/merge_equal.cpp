@@ -75,13 +75,11 @@ class Signer {
 
 }  // namespace
 
-void merge_equal(Module& module) { merge_equal_block(module, *module.main); }
-
-void merge_equal_block(Module& module, Block& block) {
+void merge_equal(Module& module) {
   Signer signer(module);
   std::unordered_map<Signature, const Op*, SignatureHash> latest;
   Substitution substitution;
-  substitution.apply(block, [&](const Op& op) {
+  substitution.apply(*module.main, [&](const Op& op) {
     if (op.code == Code::Output) return false;
     const Op*& earlier = latest[signer.sign(op)];
     if (earlier == nullptr || !earlier->block->encloses(op.block)) {
