@@ -1,5 +1,6 @@
 // Shares the turns of a loop among threads. A fold is cut and merged in the same way however many there are.
 #include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <chrono>
@@ -13,7 +14,7 @@ namespace {
 using std::int64_t;
 
 // Less work than this does not repay waking another thread.
-constexpr double kWorthForking = 40e-6;
+constexpr double kWorthForking = 20e-6;
 // Chunks are this fine so that no thread idles long at the end of a loop.
 constexpr int64_t kSweepChunks = 256;
 constexpr int64_t kOtherChunks = 64;
@@ -46,6 +47,33 @@ class Stopwatch {
 
  private:
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
+};
+
+// Each thread starts on the same run of chunks every time, so that a state that is updated in every step
+// stays in that thread's cache. Then it helps with the others' runs.
+class Shares {
+ public:
+  Shares(int64_t first, int64_t end, int64_t count) : shares_(count) {
+    for (int64_t k = 0; k < count; ++k) {
+      shares_[k].next = first + ((end - first) * k / count);
+      shares_[k].end = first + ((end - first) * (k + 1) / count);
+    }
+  }
+
+  template <class Take>
+  void take_each(std::size_t thread, const Take& take) {
+    for (std::size_t k = 0; k < shares_.size(); ++k) {
+      Share& share = shares_[(thread + k) % shares_.size()];
+      for (int64_t chunk = share.next++; chunk < share.end; chunk = share.next++) take(chunk);
+    }
+  }
+
+ private:
+  struct alignas(kAlignment) Share {
+    std::atomic<int64_t> next;
+    int64_t end = 0;
+  };
+  std::vector<Share> shares_;
 };
 
 // It has no destructor, since a failure jumps over it.
@@ -120,31 +148,30 @@ class Chunks {
 
   // Gives the lowest chunk that failed, whose failure is then the context's, or else `end`.
   int64_t run_wave(int64_t first, int64_t end, std::byte* partials) {
-    std::atomic<int64_t> next = first;
+    const int64_t workers = std::min<int64_t>(context_.run.threads, end - first);
+    Shares shares(first, end, workers);
     std::atomic<int64_t> reached = end;
     std::mutex mutex;
     std::map<int64_t, Warnings> warnings;  // Of each chunk that has any.
     const auto work = [&](int64_t /*worker*/) {
       const Stopwatch stopwatch;
       Context own(context_.run);
-      int64_t chunk = next++;
-      for (; chunk < reached; chunk = next++) {
+      shares.take_each(tbb::this_task_arena::current_thread_index(), [&](int64_t chunk) {
+        if (chunk >= reached) return;
         own.attempt([&] { run_chunk(own, chunk, partials + (chunk - first) * loop_.partial_bytes); });
-        if (!own.warnings.empty()) {
-          const std::scoped_lock lock(mutex);
-          warnings[chunk].swap(own.warnings);
+        if (own.warnings.empty() && !own.failure) return;
+        const std::scoped_lock lock(mutex);
+        warnings[chunk].swap(own.warnings);
+        if (own.failure && chunk < reached) {
+          reached = chunk;
+          context_.failure = own.failure;
         }
-        if (own.failure) break;
-      }
+        own.failure.reset();
+      });
       const std::scoped_lock lock(mutex);
       busy_seconds_ += stopwatch.seconds();
-      if (own.failure && chunk < reached) {
-        reached = chunk;
-        context_.failure = own.failure;
-      }
     };
-    tbb::parallel_for(int64_t{0}, std::min<int64_t>(context_.run.threads, end - first), work,
-                      tbb::simple_partitioner());
+    tbb::parallel_for(int64_t{0}, workers, work, tbb::simple_partitioner());
     for (auto& [chunk, found] : warnings) {
       if (chunk <= reached) context_.warnings.merge(found);
     }

@@ -1,9 +1,31 @@
 // An If that all lanes take the same way, and one at which they may part.
+#include <llvm/Analysis/VectorUtils.h>
+#include <llvm/IR/IntrinsicsX86.h>
+
 #include <array>
 
 #include "compiler/codegen/emitter.h"
+#include "compiler/passes/gather_checks.h"
 
 namespace bnm::codegen {
+namespace {
+
+// False only if every lane is finite. It tests the sum of the registers.
+llvm::Value* may_not_be_finite(Writer& w, llvm::Value* lanes) {
+  const int width = w.target.vector_width;
+  llvm::Value* sum = nullptr;
+  for (int first = 0; first < w.lanes; first += width) {
+    llvm::Value* part = w.CreateShuffleVector(lanes, llvm::createSequentialMask(first, width, 0));
+    sum = sum == nullptr ? part : w.CreateFAdd(sum, part);
+  }
+  constexpr int kNanOrInfinite = 0x99;
+  llvm::Value* found = w.has_avx512() ? w.CreateIntrinsic(llvm::Intrinsic::x86_avx512_fpclass_pd_512, {},
+                                                          {sum, w.getInt32(kNanOrInfinite)})
+                                      : w.CreateFCmpUNO(sum, w.CreateFSub(sum, sum));
+  return w.CreateIsNotNull(w.CreateBitCast(found, w.getIntNTy(width)));
+}
+
+}  // namespace
 
 void Emitter::emit_uniform_if(const ir::Op& op) {
   std::array<llvm::BasicBlock*, 2> ends{w_.new_block("then"), w_.new_block("else")};
@@ -45,8 +67,14 @@ void Emitter::emit_uniform_if(const ir::Op& op) {
   }
 }
 
-// Each branch runs in turn for its own lanes, unless it has none.
 void Emitter::emit_divergent_if(const ir::Op& op) {
+  const ir::Value* tested = passes::tested_finite(op.operands.front());
+  if (tested == nullptr || !op.results.empty() || !op.blocks.front()->ops.empty()) return emit_each_side(op);
+  w_.rarely(may_not_be_finite(w_, w_.widen(number(tested))), [&] { emit_each_side(op); });
+}
+
+// Each branch runs in turn for its own lanes, unless it has none.
+void Emitter::emit_each_side(const ir::Op& op) {
   struct Side {
     llvm::Value* mask;
     llvm::BasicBlock* before = nullptr;

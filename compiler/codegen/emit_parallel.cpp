@@ -7,8 +7,7 @@ namespace {
 
 // Without mask registers, a body of up to this many operations is written twice: for full turns, and masked.
 constexpr int kLargestPeeled = 100;
-// So is that of a loop with a known count up to this, whose last turn then needs no masked loads and stores.
-constexpr std::int64_t kLongestShort = 128;
+// So is that of a loop with a known count, whose other turns then need no masks.
 // A merge of up to this many operations is written once for each halving of the lanes.
 constexpr int kLargestHalved = 40;
 
@@ -41,10 +40,9 @@ Items Emitter::run_on_lanes(const ir::Op& op, Turns turns, const Items& carries,
 
     const std::optional<std::int64_t> count = ir::constant_int(op.operands.front());
     const bool is_ragged = !count || *count % w_.lanes != 0;
-    const bool is_short = turns.known_count() && *turns.known_count() <= kLongestShort;
-    if (is_ragged && (is_short || !w_.has_avx512()) && w_.frame.effort == Effort::Most &&
+    if (is_ragged && (count || !w_.has_avx512()) && w_.frame.effort == Effort::Most &&
         size_of(*op.blocks.front()) <= kLargestPeeled) {
-      llvm::Value* end = is_short
+      llvm::Value* end = turns.known_count()
                              ? turns.end.value
                              : w_.CreateBinaryIntrinsic(llvm::Intrinsic::smax, turns.end.value, turns.begin);
       llvm::Value* full = w_.CreateAnd(end, w_.integer(-w_.lanes));

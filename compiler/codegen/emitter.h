@@ -81,6 +81,7 @@ class Emitter {
   // emit_branch.cpp
   void emit_uniform_if(const ir::Op& op);
   void emit_divergent_if(const ir::Op& op);
+  void emit_each_side(const ir::Op& op);
 
   // emit_loop.cpp
   void emit_loop(const ir::Op& op);

@@ -107,17 +107,22 @@ void Writer::when(llvm::Value* condition, llvm::function_ref<void()> body) {
   SetInsertPoint(after);
 }
 
+void Writer::rarely(llvm::Value* condition, llvm::function_ref<void()> body) {
+  llvm::BasicBlock* before = GetInsertBlock();
+  when(condition, body);
+  before->getTerminator()->setMetadata(llvm::LLVMContext::MD_prof,
+                                       llvm::MDBuilder(getContext()).createUnlikelyBranchWeights());
+}
+
 llvm::Value* Writer::unless(llvm::Value* condition, llvm::Value* usual,
                             llvm::function_ref<llvm::Value*()> rare) {
   llvm::BasicBlock* before = GetInsertBlock();
   llvm::BasicBlock* rare_end = nullptr;
   llvm::Value* replacement = nullptr;
-  when(condition, [&] {
+  rarely(condition, [&] {
     replacement = rare();
     rare_end = GetInsertBlock();
   });
-  before->getTerminator()->setMetadata(llvm::LLVMContext::MD_prof,
-                                       llvm::MDBuilder(getContext()).createUnlikelyBranchWeights());
   return merge(usual, before, replacement, rare_end);
 }
 

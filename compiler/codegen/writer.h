@@ -77,6 +77,7 @@ class Writer : public llvm::IRBuilder<> {
 
   llvm::BasicBlock* new_block(const char* name);
   void when(llvm::Value* condition, llvm::function_ref<void()> body);
+  void rarely(llvm::Value* condition, llvm::function_ref<void()> body);
   // `usual`, or what `rare` gives if the condition holds.
   llvm::Value* unless(llvm::Value* condition, llvm::Value* usual, llvm::function_ref<llvm::Value*()> rare);
   void repeat(llvm::Value* count, llvm::function_ref<void(llvm::Value* index)> body);

@@ -14,7 +14,7 @@ namespace {
 constexpr double kWorthSharing = 50'000;  // Cycles.
 // Once the enclosing loops offer this many tasks, the threads are busy.
 constexpr double kEnoughTasks = 16;
-constexpr double kLongFold = 512;
+constexpr double kLongFold = 512, kLongInnerFold = 2048;
 
 bool has_unknown_work(const Op& op) {
   const auto has_unknown_size = [](const Value* array) {
@@ -34,6 +34,10 @@ bool is_worth_sharing(const Op& loop) {
   if (loop.loop.is_sweep && loop.block->role == Block::Role::Main) return true;
   if (loop.blocks.size() > 1 && loop.block->role == Block::Role::Main && turns(loop) >= kLongFold)
     return true;
+  const auto is_light = [](const Op* op) { return op->code != Code::Loop && op->code != Code::Product; };
+  if (loop.blocks.size() > 1 && loop.loop.lanes > 1 &&
+      std::ranges::all_of(loop.blocks.front()->ops, is_light))
+    return !is_known(loop.operands.front()) || turns(loop) >= kLongInnerFold;
   return has_unknown_work(loop) || cycles(loop) / std::sqrt(loop.loop.lanes) >= kWorthSharing;
 }
 

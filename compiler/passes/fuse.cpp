@@ -28,6 +28,7 @@ struct Traits {
   bool has_fold = false;
   bool is_elementwise = false;
   bool has_host = false;
+  int collects = 0;          // Of the member that has most.
   double serial_cycles = 0;  // Of one turn of the heaviest member.
   double parallel_cycles = 0;
 
@@ -36,6 +37,7 @@ struct Traits {
     is_sequential = is_sequential || other.is_sequential;
     has_fold = has_fold || other.has_fold;
     has_host = has_host || other.has_host;
+    collects = std::max(collects, other.collects);
     is_elementwise = is_elementwise && other.is_elementwise;
     serial_cycles = std::max(serial_cycles, other.serial_cycles);
     parallel_cycles += other.parallel_cycles;
@@ -59,7 +61,8 @@ Traits traits_of(const Op& loop) {
   Traits traits{.is_sweep = loop.loop.is_sweep,
                 .is_sequential = !loop.is_parallel(),
                 .has_fold = loop.blocks.size() > 1,
-                .is_elementwise = is_elementwise(loop)};
+                .is_elementwise = is_elementwise(loop),
+                .collects = loop.loop.collects};
   const bool is_serial = traits.is_sequential || loop.loop.appends > 0;
   (is_serial ? traits.serial_cycles : traits.parallel_cycles) = 1 + cycles(*loop.blocks.front());
   return traits;
@@ -133,10 +136,12 @@ class Planner {
   }
 
   // The processor overlaps short turns, but waits on each step of a long one. Once a turn is long, passing
-  // its result through the cache is quicker than making it longer.
+  // its result through the cache is quicker than making it longer, unless it has many results.
   [[nodiscard]] bool is_long_enough(int a, int b, const Op& source) const {
     constexpr double kLongTurn = 64, kManyTurns = 1024;
-    const auto is_plain = [](const Traits& traits) { return !traits.is_serial() && !traits.is_sweep; };
+    const auto is_plain = [](const Traits& traits) {
+      return !traits.is_serial() && !traits.is_sweep && traits.collects <= 2;
+    };
     return !is_in_lanes_ && is_plain(traits_[a]) && is_plain(traits_[b]) &&
            !has_loop(*source.blocks.front()) && stays_in_cache(source) && turns(source) >= kManyTurns &&
            traits_[a].parallel_cycles > kLongTurn && traits_[b].parallel_cycles > kLightProducer;

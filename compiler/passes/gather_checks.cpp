@@ -13,15 +13,6 @@ using enum Code;
 
 namespace {
 
-constexpr double kInfinity = std::numeric_limits<double>::infinity();
-
-// The x of a Check that |x| < inf, or null.
-Value* checked_finite(const Op& op) {
-  if (op.code != Check || op.is_warning() || !op.operands.front()->is(Less)) return nullptr;
-  const Values& sides = op.operands.front()->op->operands;
-  return sides[0]->is(Abs) && constant_real(sides[1]) == kInfinity ? sides[0]->op->operands.front() : nullptr;
-}
-
 // The x of a Check that x == x, or null.
 const Value* checked_not_nan(const Op& op) {
   if (op.code != Check || !op.operands.front()->is(Equal)) return nullptr;
@@ -37,7 +28,8 @@ class Gatherer {
   // fail in their place.
   void run() {
     for (Op* op : std::exchange(body_.ops, {})) {
-      if (Value* finite = checked_finite(*op)) {
+      if (Value* finite =
+              op->code == Check && !op->is_warning() ? tested_finite(op->operands.front()) : nullptr) {
         checked_.push_back(finite);
         checks_.push_back(op);
       } else if (std::ranges::count(checked_, checked_not_nan(*op)) == 0) {
@@ -58,8 +50,7 @@ class Gatherer {
   void place_checks() {
     const Values checked = std::exchange(checked_, {});
     const std::vector<Op*> checks = std::exchange(checks_, {});
-    if (checks.size() == 1) body_.ops.push_back(checks.front());
-    if (checks.size() < 2) return;
+    if (checks.empty()) return;
     Value* infinity = checks.front()->operands.front()->op->operands[1];
     Value* sum = checked.front();
     for (Value* term : std::span(checked).subspan(1)) sum = emit(Add, {sum, term}, Scalar::Real);
@@ -83,6 +74,14 @@ class Gatherer {
 };
 
 }  // namespace
+
+Value* tested_finite(const Value* condition) {
+  if (!condition->is(Less)) return nullptr;
+  const Values& sides = condition->op->operands;
+  const bool is_test =
+      sides[0]->is(Abs) && constant_real(sides[1]) == std::numeric_limits<double>::infinity();
+  return is_test ? sides[0]->op->operands.front() : nullptr;
+}
 
 void gather_checks(Module& module) {
   std::vector<Block*> bodies;

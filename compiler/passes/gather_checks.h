@@ -8,4 +8,7 @@ namespace bnm::passes {
 // Needs pruned IR, and must follow every pass that moves loops. Leaves dead code.
 void gather_checks(ir::Module& module);
 
+// The x of a condition |x| < inf, or null.
+ir::Value* tested_finite(const ir::Value* condition);
+
 }  // namespace bnm::passes

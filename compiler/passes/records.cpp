@@ -18,6 +18,7 @@ constexpr double kManyElements = 1 << 16;
 constexpr double kElementsOfProduct =
     1 << 20;  // Of fewer, one matrix product is quicker than one for each row.
 constexpr std::int64_t kLongestLag = 1 << 12;
+constexpr double kWideRow = 16;
 constexpr double kLightTurn = 64;  // Cycles.
 
 bool is_long(const Value* count) { return !is_known(count) || length(count) > kManyTurns; }
@@ -200,10 +201,11 @@ bool repays_joining(const Op& reader, double reader_cycles, double maker_cycles)
     if (user.code == Code::Index && is_collected(value))
       row_elements = std::max(row_elements, elements(user.result()));
   });
-  const auto is_loop = [](const Op* op) { return op->code == Code::Loop; };
-  const bool folds_rows =
-      reader.blocks.size() > 1 && std::ranges::any_of(reader.blocks.front()->ops, is_loop);
-  return folds_rows || reader_cycles <= std::max(kLightTurn + (4 * maker_cycles), kLightTurn * row_elements);
+  bool has_loops = false;
+  walk(*reader.blocks.front(),
+       [&](const Op& op) { has_loops = has_loops || op.code == Code::Loop || op.code == Code::Product; });
+  if (has_loops && (reader.blocks.size() > 1 || row_elements >= kWideRow)) return true;
+  return reader_cycles <= std::max(kLightTurn + (4 * maker_cycles), kLightTurn * row_elements);
 }
 
 }  // namespace bnm::passes
