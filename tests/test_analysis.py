@@ -8,8 +8,8 @@ import scipy.stats
 
 rng = np.random.default_rng(1)
 
-# Spikes are sampled at 30 kHz, so that the references count whole samples and never round. Half of them lie on a
-# multiple of 1 ms. Neuron 5 and the last trial are silent, and neuron 4 nearly so.
+# Spikes are sampled at 30 kHz, so that the references count whole samples and never round. Half of them
+# lie on a multiple of 1 ms. Neuron 5 and the last trial are silent, and neuron 4 nearly so.
 FS, SAMPLES, NEURONS, TRIALS, SPIKES = 30000, 18000, 6, 8, 900
 sample = rng.integers(0, SAMPLES, SPIKES)
 sample[::2] -= sample[::2] % 30
@@ -166,6 +166,8 @@ SIGNALS = {
     "gaussian_filter1d(X, 200, axis = 0)": smooth(X, 200, axis=0),
     "cross_correlation(x, y, 0.1 ms, 3 ms).correlation": lagged(x, y, 30),
     "cross_correlation(x, y, 0.1 ms, 3 ms).lag": np.arange(-30, 31) * 1e-4,
+    "cross_correlation(x, y, max_lag = 15).correlation": lagged(x, y, 15),
+    "autocorrelation(x).correlation": lagged(x, x, 3000)[3000:],
     "cross_correlation(x, y).correlation": lagged(x, y, 3000),
     "cross_correlation(X, Y, max_lag = 4, axis = 0).correlation": np.transpose(
         [lagged(a, b, 4) for a, b in zip(X.T, Y.T, strict=True)]
@@ -195,6 +197,15 @@ def test_matches_numpy(bnm, tmp_path, topic):
     for number, (call, expected) in enumerate(CASES[topic].items()):
         found, wanted = (np.array(value, float) for value in (result.reports[f"case{number}"], expected))
         np.testing.assert_allclose(found, wanted, rtol=1e-8, atol=1e-12, err_msg=call, strict=True)
+
+
+def test_count_correlations_of_many_busy_neurons(bnm, tmp_path):
+    counts = np.random.default_rng(2).poisson(1, (600, 200))
+    steps, cells = (np.repeat(index.ravel(), counts.ravel()) for index in np.indices(counts.shape))
+    np.savez(tmp_path / "spikes.npz", t=steps, i=cells)
+    result = bnm("""data d: {t: ms[N], i: int[N]} = "spikes.npz"
+        experiment e { report r = spike_count_correlation(d, 1 ms, window = 600 ms) }""")
+    np.testing.assert_allclose(result.reports["r"], np.corrcoef(counts.T), atol=1e-12)
 
 
 SPIKES_OF_TWO = "spikes = spike_trains([1 ms, 4 ms, 6 ms], [0, 1, 0], window = 10 ms)\n"

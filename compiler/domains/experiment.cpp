@@ -2,6 +2,7 @@
 
 #include <ranges>
 
+#include "compiler/domains/figure.h"
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
@@ -27,6 +28,19 @@ Record summary_of(Elaborator& e, const Record& record) {
   return summary;
 }
 
+// The tag `trial` of a record whose fields a sweep joined alike, as it does spikes. Null for any other.
+const Value* trial_of_rows(const Record& record) {
+  const Value* shared = nullptr;
+  for (const Field& field : record.fields) {
+    const elaborate::Tensor* column = field.value.tensor();
+    const Value* trial = column != nullptr && !column->tags.empty() ? column->tags[0].find("trial") : nullptr;
+    if (trial == nullptr || field.name == "trial") return nullptr;
+    if (shared != nullptr && shape_of(*trial) != shape_of(*shared)) return nullptr;
+    shared = trial;
+  }
+  return shared;
+}
+
 class Output {
  public:
   Output(Elaborator& e, Channel::Role role, const ast::Statement& statement)
@@ -49,6 +63,7 @@ class Output {
     if (const Record* record = value.record()) {
       if (record->find("_summary") != nullptr) return add_all(summary_of(e_, *record), path, true);
       for (const Field& field : record->fields) add_all(field.value, deeper(field.name), true);
+      if (const Value* trial = trial_of_rows(*record)) add_all(*trial, deeper("trial"), false);
     }
     const elaborate::Tensor* tensor = value.tensor();
     if (tensor == nullptr) return;
@@ -58,6 +73,12 @@ class Output {
   }
 
   [[nodiscard]] bool is_empty() const { return values_.empty(); }
+
+  void emit_plot(const Value& value) {
+    values_ = lay_out_plot(e_, value, channel_);
+    if (e_.settings.draws_figures) return emit();
+    e_.program.channels.push_back(std::move(channel_));
+  }
 
   void emit() {
     e_.ir.output(static_cast<int>(e_.program.channels.size()), values_);
@@ -130,16 +151,19 @@ void run_experiment(Elaborator& e, const ast::Statement& experiment) {
 
 void report(Elaborator& e, const ast::Statement& statement, const Value& value) {
   const Elaborator::At at(e, statement.name_span);
+  const ast::Definition& definition = *statement.as<ast::Definition>();
+  const bool is_plot = definition.kind == ast::Definition::Kind::Plot;
+  const Channel::Role role = is_plot ? Channel::Role::Plot : Channel::Role::Report;
   for (const Channel& earlier : std::views::reverse(e.program.channels)) {
     if (earlier.role == Channel::Role::Experiment) break;
-    if (earlier.role == Channel::Role::Report && earlier.name == statement.name) {
+    if (earlier.role == role && earlier.name == statement.name) {
       e.fail("duplicate-name",
-             fmt::format("`{}` is already reported on line {}", statement.name, earlier.span.line),
-             "give each report its own name; to report in a loop, use a `sweep` and report its fields");
+             fmt::format("`{}` is already {} on line {}", statement.name, is_plot ? "plotted" : "reported", earlier.span.line),
+             is_plot ? "give each plot its own name; a list of marks makes panels" : "give each report its own name; to report in a loop, use a `sweep` and report its fields");
     }
   }
-  const ast::Definition& definition = *statement.as<ast::Definition>();
-  Output output(e, Channel::Role::Report, statement);
+  Output output(e, role, statement);
+  if (is_plot) return output.emit_plot(value);
   output.add_all(value, {}, definition.type || !definition.binds);
   if (output.is_empty()) as_tensor(e, value.record() != nullptr ? Value{} : value, "a report");
   output.emit();
