@@ -98,12 +98,31 @@ std::optional<Values> StoragePlan::rows_read(const Op& loop, const Value* array)
   return rows;
 }
 
+// In `a = f(x); if rare { a = g(a) }`, it is f(x) that should be made where `a` will end up. That storage is
+// then written once more at the end, so no other yield may lie in it.
+const Value* StoragePlan::kept_by_one_branch(const Value* result) {
+  const Block& block = *result->block;
+  for (const Block* branch : result->op->blocks) {
+    Value* kept = passes::first_in(*branch, branch->yields[passes::place_of(result)]);
+    if (kept->block != &block || kept->shape != result->shape) continue;
+    Value* first = passes::first_in(block, kept);
+    if (first->block == &block && first->op != nullptr &&
+        !any_in(block.yields, aliases(block, {first}, result)))
+      return kept;
+  }
+  return nullptr;
+}
+
 std::optional<DirectWrite> StoragePlan::direct_write(const Block& body, const Value* yield,
                                                      const Values& old) {
   const Value* source = yield;
   const Op* last_reshape = nullptr;
-  for (; source->block == &body && continued(source) != nullptr; source = continued(source)) {
+  while (source->block == &body) {
+    const Value* earlier = continued(source);
+    if (earlier == nullptr && source->is(Code::If)) earlier = kept_by_one_branch(source);
+    if (earlier == nullptr) break;
     if (last_reshape == nullptr && source->is(Code::Reshape)) last_reshape = source->op;
+    source = earlier;
   }
   if (source->block != &body || source->op == nullptr || source->is(Code::Index)) return std::nullopt;
   const bool is_reshaped = last_reshape != nullptr;

@@ -38,6 +38,7 @@ class StoragePlan {
   const ir::Values& arrays_used(const ir::Op& op);
   ir::Values shares_storage_with(const ir::Value* result);
   ValueSet aliases(const ir::Block& block, const ir::Values& arrays, const ir::Value* successor = nullptr);
+  const ir::Value* kept_by_one_branch(const ir::Value* result);
   const ir::Values& passed_on(const ir::Value* result);
   std::optional<ir::Values> rows_read(const ir::Op& loop, const ir::Value* array);
 

@@ -48,6 +48,12 @@ bool is_worth_a_table(const Values& shape, double saving) {
   return total <= kMostElements && saving >= (total <= kCachedElements ? kCachedSaving : kUncachedSaving);
 }
 
+// The memory that a simulation takes must not grow with its duration.
+bool is_long_run(const Op& loop) {
+  const Value* count = loop.operands.front();
+  return !loop.is_parallel() && (is_known(count) ? turns(loop) > kCachedElements : !count->is(Code::Input));
+}
+
 // The operations of a body that an enclosing loop does not change, with the cycles that looking each up would
 // save.
 using Invariants = std::unordered_map<const Op*, double>;
@@ -157,6 +163,7 @@ class Tabulator {
 
   Op* split_values(Op& loop, const Invariants& invariants, const Block* outer) {
     Block& body = *loop.blocks.front();
+    if (is_long_run(loop) && outer->owner->is_parallel()) return nullptr;
     const Values chosen = choose_values(body, invariants, outer);
     if (chosen.empty()) return nullptr;
     std::unordered_set<const Op*> sources;
