@@ -12,7 +12,7 @@ bnm_stage(ir bnm_support)
 bnm_stage(passes bnm_ir)
 bnm_stage(autodiff bnm_passes)
 add_subdirectory(codegen)
-bnm_stage(elaborate bnm_syntax bnm_autodiff PRIVATE bnm_io bnm_numerics)
+bnm_stage(elaborate bnm_syntax bnm_autodiff bnm_figures PRIVATE bnm_io bnm_numerics)
 bnm_stage(domains bnm_elaborate)
 
 find_package(CLI11 REQUIRED)

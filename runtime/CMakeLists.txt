@@ -1,4 +1,5 @@
 add_subdirectory(events)
+add_subdirectory(figures)
 add_subdirectory(io)
 add_subdirectory(numerics)
 

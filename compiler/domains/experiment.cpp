@@ -158,8 +158,11 @@ void report(Elaborator& e, const ast::Statement& statement, const Value& value) 
     if (earlier.role == Channel::Role::Experiment) break;
     if (earlier.role == role && earlier.name == statement.name) {
       e.fail("duplicate-name",
-             fmt::format("`{}` is already {} on line {}", statement.name, is_plot ? "plotted" : "reported", earlier.span.line),
-             is_plot ? "give each plot its own name; a list of marks makes panels" : "give each report its own name; to report in a loop, use a `sweep` and report its fields");
+             fmt::format("`{}` is already {} on line {}", statement.name, is_plot ? "plotted" : "reported",
+                         earlier.span.line),
+             is_plot
+                 ? "give each plot its own name; a list of marks makes panels"
+                 : "give each report its own name; to report in a loop, use a `sweep` and report its fields");
     }
   }
   Output output(e, role, statement);

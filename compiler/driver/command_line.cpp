@@ -73,7 +73,14 @@ std::variant<Command, Status> parse_command_line(std::vector<std::string> words)
       ->check(CLI::NonNegativeNumber.description(""));
   run->add_option("--threads", options.threads, "All cores by default; results do not depend on it")
       ->check(CLI::Range(1, kMostThreads));
-  run->add_option("--out", command.out_folder, "Write results.json in this folder")->type_name("DIR");
+  CLI::Option* out =
+      run->add_option("--out", command.out.path, "Write results.json, and each plot as SVG, in this folder")
+          ->type_name("DIR");
+  const auto also = [&](figures::Format format) {
+    return [&command, format] { command.out.formats.push_back(format); };
+  };
+  run->add_flag_callback("--png", also(figures::Format::Png), "Write each plot as PNG too")->needs(out);
+  run->add_flag_callback("--pdf", also(figures::Format::Pdf), "Write each plot as PDF too")->needs(out);
   run->add_flag("--json", command.json, "Print the results as one JSON object");
   run->add_flag("!--no-cache", uses_cache, "Neither read nor write the cache of machine code");
   CLI::Option_group* stage = emit->add_option_group("stage");
@@ -98,6 +105,7 @@ std::variant<Command, Status> parse_command_line(std::vector<std::string> words)
   if (check->parsed()) command.verb = Command::Verb::Check;
   if (emit->parsed()) command.verb = Command::Verb::Emit;
   options.settings.needs_all_data = check->parsed();
+  options.settings.draws_figures = !command.out.path.empty();
   if (uses_cache) options.cache_folder = default_cache_folder();
   return command;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "compiler/driver/out_folder.h"
 #include "compiler/driver/session.h"
 
 namespace bnm::driver {
@@ -12,7 +13,7 @@ struct Command {
   Options options;
   Stage stage = Stage::Ir;
   bool json = false;
-  std::filesystem::path out_folder;
+  OutFolder out;  // None if its path is empty.
 };
 
 // The command, or the exit status once help or a mistake has been printed.

@@ -3,7 +3,6 @@
 
 #include "compiler/driver/command_line.h"
 #include "compiler/driver/json_output.h"
-#include "compiler/driver/out_folder.h"
 #include "compiler/driver/text_output.h"
 
 namespace bnm::driver {
@@ -12,9 +11,13 @@ namespace {
 void tell(const Diagnostic& diagnostic) { fmt::print(stderr, "{}", render(diagnostic)); }
 
 Status run(Session& session, const Command& command) {
-  if (!command.out_folder.empty()) prepare_out_folder(command.out_folder);
-  const Results results = session.run();
-  const std::string json = command.json || !command.out_folder.empty() ? to_json(results) : "";
+  const bool writes = !command.out.path.empty();
+  std::ptrdiff_t plots = 0;
+  const Results results = session.run([&](const elaborate::Program& program) {
+    if (writes) command.out.prepare(program);
+    plots = std::ranges::count(program.channels, elaborate::Channel::Role::Plot, &elaborate::Channel::role);
+  });
+  const std::string json = command.json || writes ? to_json(results) : "";
   fmt::print("{}", command.json ? json : to_text(results));
   std::fflush(stdout);
   for (const Diagnostic& warning : results.warnings) tell(warning);
@@ -35,7 +38,12 @@ Status run(Session& session, const Command& command) {
           .hint = "add `experiment name { report x = ... }`",
           .severity = "warning"});
   }
-  if (!command.out_folder.empty()) write_results(command.out_folder, json);
+  if (writes) command.out.write(results, json);
+  if (plots > 0 && !command.json) {
+    const std::string figures = fmt::format("{} figure{}", plots, plots == 1 ? "" : "s");
+    fmt::print("\n{}\n", writes ? fmt::format("drew {} in {}", figures, command.out.path.string())
+                                : fmt::format("`--out DIR` draws {}", figures));
+  }
   return results.all_passed() ? Status::Success : Status::ExpectFailed;
 }
 

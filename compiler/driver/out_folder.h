@@ -2,15 +2,22 @@
 #pragma once
 
 #include <filesystem>
-#include <string>
+
+#include "compiler/driver/results.h"
 
 namespace bnm::driver {
 
-// Makes the folder, so that a bad path shows before a long run. Throws a CompileError if it cannot be
-// written, or holds a results.json that is not a run's.
-void prepare_out_folder(const std::filesystem::path& folder);
+// Its members throw a CompileError if a file cannot be written.
+struct OutFolder {
+  std::filesystem::path path;
+  std::vector<figures::Format> formats{figures::Format::Svg};
 
-// Replaces results.json in one step, so that no reader sees half of it.
-void write_results(const std::filesystem::path& folder, const std::string& json);
+  // Makes the folder, so that a bad path shows before a long run. It refuses to go on if a file that the
+  // program would write exists and is not a run's.
+  void prepare(const elaborate::Program& program) const;
+
+  // Replaces each file in one step, so that no reader sees half of it.
+  void write(const Results& results, const std::string& json) const;
+};
 
 }  // namespace bnm::driver

@@ -8,6 +8,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "compiler/driver/figure_output.h"
 #include "compiler/support/overloaded.h"
 
 namespace bnm::driver {
@@ -40,6 +41,19 @@ Column copy_column(const Program& program, const elaborate::Column& layout, cons
     column.bits.assign(first, first + count);
   }
   return column;
+}
+
+std::vector<Column> copy_plot(const Program& program, const Channel& channel,
+                              std::span<const runtime::Operand> values) {
+  std::vector<Column> columns;
+  const std::size_t shapes = channel.is_repeated ? channel.columns.size() : 0;
+  for (std::size_t k = 0; k < values.size(); ++k) {
+    elaborate::Column layout{.kind = Kind::Int, .rank = 2};
+    if (k >= shapes) layout = channel.columns[k - shapes];
+    if (k >= shapes && channel.is_repeated) layout.rank = 1;
+    columns.push_back(copy_column(program, layout, values[k]));
+  }
+  return columns;
 }
 
 // " at [1, 2]", or nothing for a scalar.
@@ -150,6 +164,11 @@ void record(const Program& program, const Channel& channel, std::span<const runt
   if (results.failure) return;
   if (channel.role == Channel::Role::Experiment) {
     results.experiments.push_back({channel.name});
+    return;
+  }
+  if (channel.role == Channel::Role::Plot) {
+    results.experiments.back().plots.push_back(
+        {channel.name, to_figure(channel, copy_plot(program, channel, values), results)});
     return;
   }
   const bool is_report = channel.role == Channel::Role::Report;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/elaborate/program.h"
+#include "runtime/figures/figure.h"
 #include "runtime/run.h"
 
 namespace bnm::driver {
@@ -31,9 +32,15 @@ struct Expectation {
   std::string detail;  // Why it failed.
 };
 
+struct Plot {
+  std::string name;
+  figures::Figure figure;
+};
+
 struct Experiment {
   std::string name;
   std::vector<std::variant<Report, Expectation>> entries;
+  std::vector<Plot> plots;  // Only if the settings ask for figures.
 };
 
 struct Results {

@@ -41,12 +41,13 @@ std::string Session::emit(Stage stage) {
                               : codegen::emit_assembly(program_.module, target);
 }
 
-Results Session::run() {
+Results Session::run(const std::function<void(const elaborate::Program&)>& before) {
   const Clock::time_point start = Clock::now();
   const codegen::Target target = lower();
   const codegen::Executable executable = codegen::compile(program_.module, target, options_.cache_folder);
   Results results{.seed = options_.settings.seed,
                   .compile_seconds = seconds_since(start) - program_.data_seconds};
+  if (before) before(program_);
 
   std::vector<const void*> inputs;
   inputs.reserve(program_.inputs.size());

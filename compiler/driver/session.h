@@ -28,7 +28,8 @@ class Session {
 
   void check();
   std::string emit(Stage stage);
-  Results run();
+  // `before` is called once the program is compiled, and may throw to keep it from running.
+  Results run(const std::function<void(const elaborate::Program&)>& before = {});
 
  private:
   codegen::Target lower();

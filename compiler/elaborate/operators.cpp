@@ -2,6 +2,7 @@
 
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/difference.h"
+#include "compiler/elaborate/marks.h"
 #include "compiler/elaborate/matrix_product.h"
 
 namespace bnm::elaborate {
@@ -249,6 +250,8 @@ IntRange make_range(Elaborator& e, const Value& first, const Value& last) {
 
 Value apply_binary(Elaborator& e, Operator op, const Operand& left, const Operand& right) {
   if (op == Operator::Product) return matrix_product(e, left, right);
+  if (op == Operator::Add && (has_marks(left.value) || has_marks(right.value)))
+    return overlay(e, left, right);
   if (op == Operator::Range) {
     const IntRange range = make_range(e, left.value, right.value);
     return plain(

@@ -7,6 +7,7 @@
 #include "compiler/elaborate/arrays.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
+#include "compiler/elaborate/marks.h"
 #include "compiler/elaborate/nesting.h"
 #include "compiler/elaborate/separation.h"
 #include "compiler/elaborate/staging.h"
@@ -150,6 +151,7 @@ const Primitives& primitives() {
     add_structure_primitives(table);
     add_derivative_primitives(table);
     add_staging_primitives(table);
+    add_mark_primitives(table);
     add_nesting_primitives(table);
     add_separation_primitives(table);
     return table;

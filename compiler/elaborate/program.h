@@ -15,6 +15,7 @@ struct Settings {
   std::vector<std::string> experiments;       // All if empty.
   std::uint64_t seed = 1;
   bool needs_all_data = false;  // Whether a data file that no chosen experiment reads must load too.
+  bool draws_figures = false;   // Otherwise a `plot` is only checked.
 };
 
 using InputData = std::variant<std::vector<double>, std::vector<std::int64_t>>;
@@ -32,16 +33,29 @@ struct Column {
   Kind kind = Kind::Real;
   int rank = 0;
   Unit unit;
+  bool unit_is_declared = false;
 };
 
 // The meaning of one Output operation, whose values are the columns.
 struct Channel {
-  enum class Role : std::uint8_t { Experiment, Report, Expect };
+  enum class Role : std::uint8_t { Experiment, Report, Expect, Plot };
   Role role = Role::Report;
   std::string name;
   Span span;
   // Of an expectation: whether each element holds, then the two sides if it is a comparison, for each field.
   std::vector<Column> columns;
+
+  // Of a plot: the panel of each layer, and how many of the columns are its fields.
+  struct Layer {
+    int row = 0;
+    int column = 0;
+    std::size_t fields = 0;
+  };
+  std::vector<Layer> layers;
+  bool is_grid = false;  // Otherwise the panels are a list, and `row` counts them.
+  // Whether the layers are those of any number of panels. The values are then the shapes that each column has
+  // in each panel, and after those each column's elements, joined.
+  bool is_repeated = false;
 };
 
 struct Program {

@@ -7,6 +7,7 @@
 #include "compiler/elaborate/definitions.h"
 #include "compiler/elaborate/expressions.h"
 #include "compiler/elaborate/globals.h"
+#include "compiler/elaborate/marks.h"
 #include "compiler/elaborate/operators.h"
 #include "compiler/syntax/walk.h"
 
@@ -154,7 +155,8 @@ class Runner {
     }
     if (definition->is_shown()) require_in_experiment(definition->kind == Plot ? "plot" : "report", scope);
     Scope sized = scope;
-    const Value value = evaluate_definition(e_, statement, sized);
+    const Thunk define = [&] { return evaluate_definition(e_, statement, sized); };
+    const Value value = definition->kind == Plot ? evaluate_plot(e_, define) : define();
     if (definition->is_shown()) e_.domains.report(e_, statement, force(e_, value));
     return definition->binds ? bind_name(e_, statement, value, sized) : scope;
   }
