@@ -43,6 +43,7 @@ constexpr std::array kHalfPi{0x1.921fb54442d18p+0, 0x1.1a62633145c07p-54, -0x1.f
 
 // Adding it rounds a number to a whole one, which then stands in the low bits of the sum.
 constexpr double kShifter = 0x1.8p52;
+constexpr double kUnshift = kShifter + kExponentBias;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 class Elementary {
@@ -94,15 +95,8 @@ class Elementary {
     constexpr int kLift = 54;  // Makes a subnormal number normal.
     Value* is_tiny =
         is_ordinary ? w_.getFalse() : w_.CreateFCmpOLT(x, real(std::numeric_limits<double>::min()));
-    Value* normal = bits(w_.CreateSelect(is_tiny, w_.CreateFMul(x, real(std::ldexp(1, kLift))), x));
-    // The exponent of x sqrt(2), so that 1 + f lies within a factor of sqrt(2) of 1.
-    Value* lifted = w_.CreateAdd(normal, w_.CreateSub(bits(real(1)), bits(real(std::numbers::sqrt2 / 2))));
-    Value* exponent = w_.CreateLShr(lifted, kFractionBits);
-    Value* n = w_.CreateFSub(
-        from_bits(w_.CreateOr(exponent, bits(real(kShifter)))),
-        w_.CreateSelect(is_tiny, real(kShifter + kExponentBias + kLift), real(kShifter + kExponentBias)));
-    Value* fraction = w_.CreateAnd(lifted, (std::uint64_t{1} << kFractionBits) - 1);
-    Value* f = w_.CreateFSub(from_bits(w_.CreateAdd(fraction, bits(real(std::numbers::sqrt2 / 2)))), real(1));
+    Value* normal = w_.CreateSelect(is_tiny, w_.CreateFMul(x, real(std::ldexp(1, kLift))), x);
+    const auto [n, f] = split(normal, w_.CreateSelect(is_tiny, real(kUnshift + kLift), real(kUnshift)));
 
     // 2 s = f - s f, which leaves the rounding of s to the smaller terms.
     Value* s = w_.CreateFDiv(f, w_.CreateFAdd(f, real(2)));
@@ -116,6 +110,26 @@ class Elementary {
     Value* edge = w_.CreateSelect(w_.CreateFCmpOEQ(x, real(0)), real(-kInfinity), real(std::nan("")));
     result = w_.CreateSelect(w_.CreateFCmpOGT(x, real(0)), result, edge);
     return w_.CreateSelect(w_.CreateFCmpOLT(x, real(kInfinity)), result, x);
+  }
+
+  // x^y = exp(y log(x)), with the product in two parts. It serves the fractional powers of a rate, which may
+  // be zero, and the square. SLEEF has the rest, and keeps whole powers exact.
+  Value* pow(Value* x, Value* y) {
+    const auto [high, low] = long_log(x);
+    Value* product = w_.CreateFMul(y, high);
+    Value* usual = exp(product);
+    usual = fma(usual, fma(y, low, fma(y, high, w_.CreateFNeg(product))), usual);
+    Value* is_usual = w_.CreateAnd(
+        {w_.CreateFCmpOGE(x, real(std::numeric_limits<double>::min())), w_.CreateFCmpOLT(x, real(kInfinity)),
+         w_.CreateFCmpOLT(abs(product), real(700)), w_.CreateFCmpOLT(abs(y), real(8)),
+         w_.CreateFCmpONE(y, w_.CreateUnaryIntrinsic(llvm::Intrinsic::rint, y))});
+    Value* is_square = w_.CreateOr(w_.CreateFCmpOEQ(y, real(2)),  // Or else a zero, which is its own square.
+                                   w_.CreateAnd(w_.CreateIsNull(bits(x)), w_.CreateFCmpOGT(y, real(0))));
+    Value* result = w_.CreateSelect(is_square, w_.CreateFMul(x, x), usual);
+    Value* is_other = w_.CreateNot(w_.CreateOr(is_usual, is_square));
+    return w_.unless(w_.any(is_other), result, [&] {
+      return w_.CreateSelect(is_other, call_sleef(w_, ir::Code::Pow, {x, y}), result);
+    });
   }
 
   // With x = n pi / 2 + r, the result is the sine or the cosine of r, or the negative of one.
@@ -154,6 +168,36 @@ class Elementary {
   // Only the low bits of `n` count.
   Value* power_of_two(Value* n) {
     return from_bits(w_.CreateShl(w_.CreateAdd(n, integer(kExponentBias)), kFractionBits));
+  }
+
+  // Gives n and f, where a normal x is 2^n (1 + f) and 1 + f lies within a factor of sqrt(2) of 1.
+  // `unshift` is kUnshift, plus whatever n should be lowered by.
+  std::pair<Value*, Value*> split(Value* x, Value* unshift) {
+    Value* least = bits(real(std::numbers::sqrt2 / 2));
+    Value* lifted = w_.CreateAdd(bits(x), w_.CreateSub(bits(real(1)), least));
+    Value* exponent = w_.CreateOr(w_.CreateLShr(lifted, kFractionBits), bits(real(kShifter)));
+    Value* fraction = w_.CreateAnd(lifted, (std::uint64_t{1} << kFractionBits) - 1);
+    Value* n = w_.CreateFSub(from_bits(exponent), unshift);
+    return {n, w_.CreateFSub(from_bits(w_.CreateAdd(fraction, least)), real(1))};
+  }
+
+  // The log of a normal, positive x as a sum of two parts, to within 2^-57.
+  std::pair<Value*, Value*> long_log(Value* x) {
+    const auto [n, f] = split(x, real(kUnshift));
+    Value* inverse = w_.CreateFDiv(real(2), w_.CreateFAdd(f, real(2)));
+    Value* twice = w_.CreateFMul(f, inverse);  // 2 s, and what its rounding lost.
+    Value* s = w_.CreateFMul(twice, real(0.5));
+    Value* lost = w_.CreateFMul(fma(w_.CreateFNeg(s), f, w_.CreateFSub(f, twice)), inverse);
+    Value* square = w_.CreateFMul(s, s);
+    Value* rest = fma(w_.CreateFMul(s, square), polynomial(square, kLog), fma(n, real(kLog2[1]), lost));
+    const auto [head, error] = add_exactly(w_.CreateFMul(n, real(kLog2[0])), twice);
+    return add_exactly(head, w_.CreateFAdd(rest, error));
+  }
+
+  // The rounded sum and its error, if a is zero or the larger (Dekker 1971).
+  std::pair<Value*, Value*> add_exactly(Value* a, Value* b) {
+    Value* sum = w_.CreateFAdd(a, b);
+    return {sum, w_.CreateFSub(b, w_.CreateFSub(sum, a))};
   }
 
   // Horner's rule on pairs of terms, which halves the chain of results that wait for each other.
@@ -212,18 +256,21 @@ class Elementary {
 
 bool is_elementary(const Writer& writer, ir::Code code) {
   using enum ir::Code;
-  // The reduction of an angle is exact only with FMA.
-  if (code == Sin || code == Cos) return writer.has_fma();
+  // These need the exact errors of products.
+  if (code == Sin || code == Cos || code == Pow) return writer.has_fma();
   return code == Exp || code == Expm1 || code == Tanh || code == Log || code == Log1p;
 }
 
-Value* emit_elementary(Writer& writer, ir::Code code, Value* x, bool is_ordinary) {
+Value* emit_elementary(Writer& writer, ir::Code code, const LlvmValues& operands, bool is_ordinary) {
+  Value* x = operands.front();
   Elementary elementary(writer, x->getType());
   switch (code) {
     case ir::Code::Exp:
       return elementary.exp(x);
     case ir::Code::Expm1:
       return elementary.expm1(x);
+    case ir::Code::Pow:
+      return elementary.pow(x, operands.back());
     case ir::Code::Tanh:
       return elementary.tanh(x);
     case ir::Code::Log:

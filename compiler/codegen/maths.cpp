@@ -42,26 +42,31 @@ Value* emit_maths(Writer& writer, const ir::Op& op, const LlvmValues& operands) 
   if (!x->getType()->isVectorTy()) return call_pure(writer, code, 1, operands);
   if (!is_elementary(writer, code)) return call_sleef(writer, code, operands);
   const bool is_ordinary = code == ir::Code::Log && op.operands.front()->is(ir::Code::ToUniform);
-  return inline_or_shared(writer, is_ordinary ? "ordinary_log" : ir::describe(code).name, x,
-                          [&](Value* given) { return emit_elementary(writer, code, given, is_ordinary); });
+  return inline_or_shared(
+      writer, is_ordinary ? "ordinary_log" : ir::describe(code).name, operands,
+      [&](const LlvmValues& given) { return emit_elementary(writer, code, given, is_ordinary); });
 }
 
-Value* call_shared(Writer& writer, std::string_view name, Value* x, EmitFunction f) {
-  const std::string symbol = fmt::format("{}_on_{}_lanes", name, lanes_of(x));
+Value* call_shared(Writer& writer, std::string_view name, const LlvmValues& operands, VectorFunction f) {
+  const std::string symbol = fmt::format("{}_on_{}_lanes", name, lanes_of(operands.front()));
   llvm::Function* function = writer.module.getFunction(symbol);
   if (function == nullptr) {
+    const std::vector types(operands.size(), operands.front()->getType());
     function =
-        writer.define(symbol, llvm::FunctionType::get(x->getType(), {x->getType()}, false), Effort::Optimise,
-                      [&] { writer.CreateRet(f(writer.frame.function->getArg(0))); });
+        writer.define(symbol, llvm::FunctionType::get(types.front(), types, false), Effort::Optimise, [&] {
+          LlvmValues given;
+          for (llvm::Argument& argument : writer.frame.function->args()) given.push_back(&argument);
+          writer.CreateRet(f(given));
+        });
     function->setDoesNotAccessMemory();
     function->setWillReturn();
   }
-  return writer.CreateCall(function, {x});
+  return writer.CreateCall(function, operands);
 }
 
-Value* inline_or_shared(Writer& writer, std::string_view name, Value* x, EmitFunction f) {
-  if (writer.frame.effort == Effort::Most && writer.frame.inlined_maths++ < kMostInlined) return f(x);
-  return call_shared(writer, name, x, f);
+Value* inline_or_shared(Writer& writer, std::string_view name, const LlvmValues& operands, VectorFunction f) {
+  if (writer.frame.effort == Effort::Most && writer.frame.inlined_maths++ < kMostInlined) return f(operands);
+  return call_shared(writer, name, operands, f);
 }
 
 Value* look_up(Writer& writer, const RegisterTable& table, Value* index) {
@@ -73,8 +78,7 @@ Value* look_up(Writer& writer, const RegisterTable& table, Value* index) {
   });
 }
 
-Value* by_registers(Writer& writer, const LlvmValues& operands,
-                    llvm::function_ref<Value*(const LlvmValues&)> apply) {
+Value* by_registers(Writer& writer, const LlvmValues& operands, VectorFunction apply) {
   const int width = writer.target.vector_width;
   LlvmValues registers;
   for (int first = 0; first < writer.lanes; first += width) {

@@ -67,6 +67,13 @@ Value* from_memory(Writer& w, Value* p) {
   });
 }
 
+Value* in_any_octave(Writer& w, Value* p) {
+  return by_registers(w, {p}, [&](const LlvmValues& part) {
+    return call_shared(w, "normal_from_memory", part,
+                       [&](const LlvmValues& given) { return from_memory(w, given[0]); });
+  });
+}
+
 // Serves the octaves nearest to p = 1.
 Value* from_registers(Writer& w, Value* p) {
   Value* exponent = biased_exponent(w, p);
@@ -87,18 +94,13 @@ Value* emit_normal_magnitude(Writer& writer, Value* p) {
       return writer.CreateLoad(p->getType(), writer.CreateConstGEP1_32(p->getType(), row, k));
     });
   }
-  const auto in_any_octave = [&](Value* all) {
-    return by_registers(writer, {all}, [&](const LlvmValues& part) {
-      return call_shared(writer, "normal_from_memory", part[0],
-                         [&](Value* x) { return from_memory(writer, x); });
-    });
-  };
-  if (!writer.has_avx512()) return in_any_octave(p);
-  return inline_or_shared(writer, "normal", p, [&](Value* x) {
+  if (!writer.has_avx512()) return in_any_octave(writer, p);
+  return inline_or_shared(writer, "normal", {p}, [&](const LlvmValues& given) {
+    Value* x = given.front();
     Value* is_far =
         writer.CreateFCmpOLT(x, llvm::ConstantFP::get(x->getType(), std::ldexp(1, -kRegisterTableSize)));
     Value* usual = from_registers(writer, x);
-    return writer.unless(writer.any(is_far), usual, [&] { return in_any_octave(x); });
+    return writer.unless(writer.any(is_far), usual, [&] { return in_any_octave(writer, x); });
   });
 }
 

@@ -150,6 +150,30 @@ TEST_CASE("the inline functions are within 1.5 ulp, and tanh within 2.5", "[math
   }
 }
 
+TEST_CASE("a power is within 2 ulp, and a whole one is exact where it can be", "[maths]") {
+  std::mt19937_64 random(3);
+  const auto within = [&](double reach) { return std::uniform_real_distribution(-reach, reach)(random); };
+  std::vector<double> x, y;
+  for (const double reach : {0.4, 5.0, 700.0}) {
+    for (int k = 0; k < 30'000; ++k) {
+      x.push_back(k % 100 == 0 ? 0 : std::exp(within(reach)));
+      y.push_back(within(k < 29'000 ? 8 : 100));
+    }
+  }
+  const std::size_t first_whole = x.size();
+  for (int k = 0; k < 800; ++k) {
+    const int base = (k / 8) - 50;
+    x.push_back(base);
+    y.push_back(k % 8);
+  }
+  for_each_width(Pow, x, y, [&](const Bits& found) {
+    for (std::size_t k = 0; k < x.size(); ++k) {
+      CAPTURE(x[k], y[k]);
+      REQUIRE(ulps_between(std::bit_cast<double>(found[k]), powl(x[k], y[k])) <= (k < first_whole ? 2 : 0));
+    }
+  });
+}
+
 TEST_CASE("a normal draw inverts the distribution function in every octave", "[maths]") {
   std::mt19937_64 random(2);
   std::vector<int64_t> bits{0, 1, -1, -2};
