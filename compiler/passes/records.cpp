@@ -18,7 +18,7 @@ constexpr double kManyElements = 1 << 16;
 constexpr double kElementsOfProduct =
     1 << 20;  // Of fewer, one matrix product is quicker than one for each row.
 constexpr std::int64_t kLongestLag = 1 << 12;
-constexpr double kWideRow = 16;
+constexpr double kWideRow = 16, kNarrowestScattered = 4;
 constexpr double kLightTurn = 64;  // Cycles.
 
 bool is_long(const Value* count) { return !is_known(count) || length(count) > kManyTurns; }
@@ -61,6 +61,26 @@ std::optional<Window> window_of(const Op& loop, const std::vector<const Op*>& re
   for (auto& [read, lag] : window.lags) {
     lag = window.shift - lag;
     if (lag > kLongestLag) return std::nullopt;
+  }
+  return window;
+}
+
+// As in v[t > 1 s]. The turns will run in the order of their rows, which takes two ints for each row to find.
+std::optional<Window> scattered_window_of(const Op& loop, const std::vector<const Op*>& reads) {
+  const Block& body = *loop.blocks.front();
+  const Op& first = *reads.front();
+  const auto is_carry = [&](const Value* value) {
+    return value->op == nullptr && value->block == &body && value != body.parameters.front();
+  };
+  if (!loop.is_parallel() || first.block != &body || elements(first.result()) < kNarrowestScattered ||
+      std::any_of(body.ops.begin(), std::ranges::find(body.ops, &first) + 1,
+                  [&](const Op* op) { return uses_any(*op, is_carry); })) {
+    return std::nullopt;
+  }
+  Window window{.rows = first.operands[0]->shape.front(), .is_scattered = true};
+  for (const Op* read : reads) {
+    if (read->operands[1] != first.operands[1]) return std::nullopt;
+    window.lags.emplace_back(read, 0);
   }
   return window;
 }
@@ -149,6 +169,7 @@ class Follower {
       return true;
     }
     std::optional<Window> window = window_of(op, reads);
+    if (!window) window = scattered_window_of(op, reads);
     if (!window || op.loop.appends > 0 || op.results.empty()) return false;
     found_.loops.emplace(&op, std::move(*window));
     late_.insert(op.results.begin(), op.results.end());

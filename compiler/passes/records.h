@@ -9,11 +9,12 @@
 
 namespace bnm::passes {
 
-// The latest row that turn i of a loop reads is row i + base + shift.
+// The latest row that turn i of a loop reads is row i + base + shift, unless it is scattered.
 struct Window {
   ir::Value* rows = nullptr;  // How many the record has.
   ir::Value* base = nullptr;  // Null for 0.
   std::int64_t shift = 0;
+  bool is_scattered = false;  // Each turn computes one position, before its first Index of a record.
   // Each Index of a record, with how far its row lies before the latest.
   std::vector<std::pair<const ir::Op*, std::int64_t>> lags;
 };

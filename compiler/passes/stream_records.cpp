@@ -40,6 +40,13 @@ struct Carried {
   }
 };
 
+// For each row of a record, a linked list of the turns that read it.
+struct TurnsByRow {
+  Value* counts = nullptr;
+  Value* lasts = nullptr;
+  Value* earlier = nullptr;  // By turn.
+};
+
 class Streamer : public Rewriter {
  public:
   Streamer(Builder& builder, const Readers& readers) : Rewriter(builder), readers_(readers) {}
@@ -67,15 +74,16 @@ class Streamer : public Rewriter {
     return builder_.branch(condition, then, otherwise);
   }
 
-  // A sequential loop with one carry.
-  Value* carry_through(Value* count, Value* first, const std::function<Value*(Value*, Value*)>& step) {
-    Block* body = builder_.open_body(count, {first});
-    Value* next = nullptr;
+  // A sequential loop that has only carries.
+  Values carry_through(Value* count, const Values& firsts,
+                       const std::function<Values(Value* turn, const Values& carries)>& step) {
+    Block* body = builder_.open_body(count, firsts);
+    Values nexts;
     {
       const Builder::Inside inside(builder_, body);
-      next = step(body->parameters[0], body->parameters[1]);
+      nexts = step(body->parameters.front(), {body->parameters.begin() + 1, body->parameters.end()});
     }
-    return builder_.loop(body, {first}, {.carries = {next}}).front();
+    return builder_.loop(body, firsts, {.carries = nexts});
   }
 
   Value* room_for(Value* count, const Value* array) {
@@ -84,18 +92,15 @@ class Streamer : public Rewriter {
 
   Value* pick_row(Value* record, Value* position) {
     Value* zero = builder_.integer(0);
-    Value* kept = nullptr;
-    {
-      const Builder::Inside beside(builder_, record->block);
-      kept = carry_through(record->shape.front(), room_for(builder_.integer(1), record),
-                           [&](Value* turn, Value* room) {
-                             const auto keep = [&] {
-                               return Values{builder_.update(room, builder_.index(record, turn), {zero})};
-                             };
-                             return when(builder_.apply(Equal, {turn, position}), {room}, keep).front();
-                           });
-    }
-    return builder_.index(kept, zero);
+    const auto step = [&](Value* turn, const Values& room) {
+      return when(builder_.apply(Equal, {turn, position}), room, [&] {
+        return Values{builder_.update(room.front(), builder_.index(record, turn), {zero})};
+      });
+    };
+    const Builder::Inside beside(builder_, record->block);
+    Value* room = builder_.undefined(record->scalar,
+                                     joined({builder_.integer(1)}, std::span(record->shape).subspan(1)));
+    return builder_.index(carry_through(record->shape.front(), {room}, step).front(), zero);
   }
 
   Value* multiply_rows(Value* record, Value* factor) {
@@ -123,7 +128,7 @@ class Streamer : public Rewriter {
   }
 
   void stream_loop(const Op& loop, const Window& window) {
-    const bool is_whole = loop.operands.front() == window.rows;
+    const bool is_whole = loop.operands.front() == window.rows && !window.is_scattered;
     const Values starts = (*this)[std::span(loop.operands).subspan(1)];
     Carried firsts{.own = starts, .totals = is_long_sum(loop) ? starts : Values{}};
     if (!is_whole) {
@@ -139,6 +144,7 @@ class Streamer : public Rewriter {
       firsts.history.push_back(room_for(builder_.integer(depth), lagged.back()));
     }
 
+    const TurnsByRow turns = window.is_scattered ? list_turns(loop, window) : TurnsByRow{};
     Block* body = builder_.open_body((*this)[window.rows], firsts.all());
     LoopYields yields;
     {
@@ -159,6 +165,8 @@ class Streamer : public Rewriter {
       if (is_whole) {
         yields = split(loop.loop, splice(*loop.blocks.front(), joined({turn}, now.own)));
         now.own = yields.carries;
+      } else if (window.is_scattered) {
+        now.own = turns_of_row(loop, turns, turn, now.own);
       } else {
         now.own = turn_in_window(loop, window, turn, now.own);
       }
@@ -183,13 +191,44 @@ class Streamer : public Rewriter {
     if (window.base != nullptr) index = builder_.apply(Subtract, {index, (*this)[window.base]});
     Value* is_within = builder_.apply(And, {builder_.apply(LessEqual, {builder_.integer(0), index}),
                                             builder_.apply(Less, {index, (*this)[loop.operands.front()]})});
-    return when(is_within, carried, [&] {
-      Values nexts =
-          splice(*loop.blocks.front(), joined({index}, std::span(carried).first(loop.loop.carries)));
-      for (std::size_t k = loop.loop.carries; k < nexts.size(); ++k)
-        nexts[k] = builder_.update(carried[k], nexts[k], {index});
-      return nexts;
-    });
+    return when(is_within, carried, [&] { return old_turn(loop, index, carried); });
+  }
+
+  Values old_turn(const Op& loop, Value* index, std::span<Value* const> carried) {
+    Values nexts = splice(*loop.blocks.front(), joined({index}, carried.first(loop.loop.carries)));
+    for (std::size_t k = loop.loop.carries; k < nexts.size(); ++k)
+      nexts[k] = builder_.update(carried[k], nexts[k], {index});
+    return nexts;
+  }
+
+  // Runs each turn as far as its position, Checks included.
+  TurnsByRow list_turns(const Op& loop, const Window& window) {
+    const Block& old = *loop.blocks.front();
+    const Op* read = window.lags.front().first;
+    Value* zeros = builder_.fill(builder_.integer(0), Values{(*this)[window.rows]});
+    Value* count = (*this)[old.count];
+    const Values lists = carry_through(
+        count, {zeros, zeros, builder_.undefined(Scalar::Int, {count})}, [&](Value* turn, const Values& now) {
+          bind(old.parameters.front(), turn);
+          for (auto op = old.ops.begin(); *op != read; ++op) rewrite(**op);
+          Value* row = (*this)[read->operands[1]];
+          Value* more = plus(builder_.index(now[0], row), 1);
+          Value* earlier = builder_.index(now[1], row);
+          return Values{builder_.update(now[0], more, {row}), builder_.update(now[1], turn, {row}),
+                        builder_.update(now[2], earlier, {turn})};
+        });
+    return {lists[0], lists[1], lists[2]};
+  }
+
+  Values turns_of_row(const Op& loop, const TurnsByRow& turns, Value* row, const Values& carried) {
+    Value* count = builder_.index(turns.counts, row);
+    Values lasts = carry_through(
+        count, joined({builder_.index(turns.lasts, row)}, carried), [&](Value*, const Values& now) {
+          Value* next = builder_.index(turns.earlier, now.front());
+          return joined({next}, old_turn(loop, now.front(), std::span(now).subspan(1)));
+        });
+    lasts.erase(lasts.begin());
+    return lasts;
   }
 
   // In the last turn of a block, merges its sums into the totals and starts them afresh.
@@ -212,9 +251,10 @@ class Streamer : public Rewriter {
   // `contents`, in the storage of `old`, so that the turns that do not come here need no copy.
   Value* overwrite(Value* old, Value* contents) {
     if (old->rank() == 0) return contents;
-    return carry_through(old->shape.front(), old, [&](Value* k, Value* array) {
-      return builder_.update(array, builder_.index(contents, k), {k});
-    });
+    const auto set_row = [&](Value* k, const Values& array) {
+      return Values{builder_.update(array.front(), builder_.index(contents, k), {k})};
+    };
+    return carry_through(old->shape.front(), {old}, set_row).front();
   }
 
   const Readers& readers_;
