@@ -89,13 +89,18 @@ def install_peer(peer: Peer) -> Path:
     return prefix / "bin/python"
 
 
-def run_peer(peer: Peer, python: Path, repeats: int) -> Run:
-    """The best of `repeats` runs on one thread, within one process."""
+def ask_peer(peer: Peer, python: Path, repeats: int) -> tuple[Any, float]:
+    """Return what the peer's script prints, and its peak memory in MB."""
     script = BENCH / "peers" / peer.script
     path = f"{python.parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    result, memory = run_for_json(
+    return run_for_json(
         [python, "-B", script, "--peer", peer.name, "--repeats", str(repeats), *peer.options],
         1,
         {"PATH": path},
     )
+
+
+def run_peer(peer: Peer, python: Path, repeats: int) -> Run:
+    """The best of `repeats` runs on one thread, within one process."""
+    result, memory = ask_peer(peer, python, repeats)
     return Run(result["build_s"], result["run_s"], memory, result)

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import spike_times
 from goals import Row, judge
 from measure import REPEATS_PER_ROUND, measure
 from processes import ROOT, RunFailed, usable_cores
@@ -19,7 +20,7 @@ VERDICTS = {True: "met", False: "MISSED", None: ""}
 
 
 def parse_arguments() -> argparse.Namespace:
-    names = [workload.name for workload in WORKLOADS]
+    names = [*(workload.name for workload in WORKLOADS), spike_times.NAME]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(names)} (default: all)")
     parser.add_argument("--bnmc", type=Path, default=ROOT / "build/bin/bnmc", help="the compiler to measure")
@@ -51,22 +52,27 @@ def format_table(header: Sequence[str], rows: Sequence[Row]) -> str:
     return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
 
+def compare(name: str, bnmc: Path, rounds: int) -> tuple[str, list[Row]]:
+    """Return the peer's name and version, and the rows of the table."""
+    if name == spike_times.NAME:
+        return spike_times.compare_spike_times(bnmc)
+    workload = next(each for each in WORKLOADS if each.name == name)
+    runs = measure(workload, bnmc, rounds)
+    return f"{workload.peer.name} {runs.peer[0].values['version']}", list(judge(workload, runs))
+
+
 def main() -> int:
     arguments = parse_arguments()
     print(describe_machine(), flush=True)
     status = 0
-    for workload in WORKLOADS:
-        if workload.name not in arguments.workloads:
-            continue
+    for name in arguments.workloads:
         try:
-            runs = measure(workload, arguments.bnmc.resolve(), arguments.rounds)
+            peer, rows = compare(name, arguments.bnmc.resolve(), arguments.rounds)
         except (RunFailed, OSError) as error:
-            print(f"error: {workload.name}: {error}", file=sys.stderr)
+            print(f"error: {name}: {error}", file=sys.stderr)
             status = 2
             continue
-        rows = list(judge(workload, runs))
-        peer = f"{workload.peer.name} {runs.peer[0].values['version']}"
-        print("\n" + format_table((workload.name, "bnmc", peer, "goal", "verdict"), rows), flush=True)
+        print("\n" + format_table((name, "bnmc", peer, "goal", "verdict"), rows), flush=True)
         if any(row.met is False for row in rows):
             status = max(status, 1)
     return status
