@@ -94,6 +94,7 @@ RATES = {
     "bin_spikes(aligned, 1 ms)": [binned(30, at - 1500, at + 3000).sum(0) for at in onsets],
     "bin_centres(run, 0.25 s)": [0.125, 0.375],
     "firing_rate(runs)": totals.mean(0) / 0.6,
+    "firing_rate(run, window = [0.3 s, inf])": binned(9000, 9000).sum((0, 1)) / 0.3,
     "mean_firing_rate(t, window = 1 s)": SPIKES,
     "population_rate(runs, 10 ms)": binned(300).mean(2) / 0.01,
     "population_rate(run, 1 ms, sigma = 5 ms)": smooth(binned(30).sum(0).mean(1), 5) / 0.001,
@@ -144,7 +145,7 @@ def power(signal, *arguments, **options):
 
 SPECTRA = {
     "welch(X[:, 0]).power": power(X[:, 0]),
-    "welch(x, 1 ms, nperseg = 0.5 s).f": np.arange(251) * 2,
+    "welch(x, dt = 1 ms, nperseg = 0.5 s).f": np.arange(251) * 2,
     "welch(x, 1 ms, nperseg = 0.5 s).power / 1 (mV^2/Hz)": power(x, 1000, nperseg=500),
     'welch(y, 2 kHz, "hamming", 101, 30, 135, "linear").power / 1 (mV^2/Hz)': power(
         y, 2000, "hamming", 101, 30, 135, "linear"
@@ -238,6 +239,7 @@ SPIKES_OF_TWO = "spikes = spike_trains([1 ms, 4 ms, 6 ms], [0, 1, 0], window = 1
         ('welch(zeros(500), window = "kaiser")', "hamming"),
         ("cross_correlation(zeros(5), zeros(6))", "differ"),
         ("autocorrelation(zeros(5), max_lag = 1 ms)", "give `dt`"),
+        ("fixed_point(x => exp(-x), 0).x", "no fixed point"),
         ("fixed_point(x => 1 + x^2, 0.5).x", "no fixed point"),
         ("fixed_point(x => {a: -x.a / 1 s, b: -x.b}, {a: 1, b: 1}).x", "unit of time"),
         ("fixed_point(x => sum(x), [1, 2]).x", "shape of x"),
