@@ -256,3 +256,8 @@ def test_trials_numbered_from_one_get_a_warning(bnm):
     result = bnm("experiment e { report counts = spike_counts(spike_trains([1 s, 2 s], trial = [1, 2])) }")
     assert result.reports == {"counts": [[0], [1], [1]]}
     assert "no spike has the trial number 0" in result.stderr
+
+
+def test_joined_spikes_are_reported_with_their_trial(bnm):
+    result = bnm("experiment e { report spikes = (trials 3 { s = spike_trains(arange(trial) * 1 s) }).s }")
+    assert result.reports["spikes"] == {"t": [0, 0, 1], "i": [0, 0, 0], "trial": [1, 2, 2]}
