@@ -7,6 +7,7 @@
 #include "compiler/domains/model.h"
 #include "compiler/domains/population.h"
 #include "compiler/domains/sampler.h"
+#include "compiler/dynamics/instance.h"
 #include "compiler/elaborate/data.h"
 #include "compiler/elaborate/globals.h"
 
@@ -31,7 +32,7 @@ Value instantiate(Elaborator& e, const ast::Statement& declaration, const Scope&
     case ast::Declaration::Kind::Neuron:
     case ast::Declaration::Kind::Synapse:
     case ast::Declaration::Kind::Circuit:
-      break;
+      return dynamics::make_instance(e, declaration, scope, arguments);
   }
   throw InternalError("a declaration of no known kind");
 }

@@ -8,7 +8,7 @@ namespace bnm::elaborate {
 std::optional<Value> find_primitive(Elaborator& e, const std::string& name);
 std::vector<std::string> primitive_names();
 
-// `seeded` and `detach`, which change how their argument is evaluated.
+// `seeded`, `detach` and `delayed`, which change how their argument is evaluated.
 std::optional<Value> evaluate_special_form(Elaborator& e, const std::string& name, const ast::Call& call,
                                            const Scope& scope);
 

@@ -1,0 +1,14 @@
+// What is settled about a connection before a run.
+#pragma once
+
+#include "compiler/dynamics/network.h"
+
+namespace bnm::dynamics {
+
+// Finds its ends, and draws its synapses on the present stream.
+void wire(Network& network, Part& connection);
+void find_delay(Network& network, Part& connection);
+// A state that follows a linear equation in itself alone, and that only events read, is moved only at events.
+void find_event_driven_states(Network& network, Part& connection);
+
+}  // namespace bnm::dynamics

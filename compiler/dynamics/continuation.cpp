@@ -1,0 +1,70 @@
+#include "compiler/dynamics/continuation.h"
+
+#include "compiler/dynamics/events.h"
+#include "compiler/elaborate/convert.h"
+
+namespace bnm::dynamics {
+namespace {
+
+using namespace elaborate;
+using Role = Member::Role;
+
+// The name of a state that all of a connection's synapses share.
+std::string shared_key(const Part& part, const std::string& name) { return part.key("%shared " + name); }
+
+}  // namespace
+
+Record continuation(Network& network, Record states) {
+  Elaborator& e = network.e;
+  for (Part& part : network.parts) {
+    states.erase(part.key(kCount));
+    for (const Member& member : part.members) {
+      if (member.role == Role::State && member.timing == Member::Timing::Constant)
+        states.set(member.constant.is_shared ? shared_key(part, member.name) : part.key(member.name),
+                   member.constant.value);
+    }
+  }
+  ir::Value* trial = e.context.trial_key != nullptr ? e.context.trial_key : e.root_key;
+  return {{{"states", states}, {"key", plain(network.run_key)}, {"trial", plain(trial)}}};
+}
+
+Slot continued_state(Network& network, const Part& part, const std::string& name, const Value& like) {
+  Elaborator& e = network.e;
+  const Value* shared = network.earlier.value().find(shared_key(part, name));
+  const Value* each = network.earlier.value().find(part.key(name));
+  if (shared != nullptr) return {*shared};
+  const std::string what = name.starts_with('%') ? fmt::format("the delays or blocks of {}", part.title())
+                                                 : fmt::format("the state `{}` of {}", name, part.title());
+  if (each == nullptr) {
+    e.fail("invalid-argument", fmt::format("the run that `from` names lacks {}", what),
+           "continue a run of the same circuit; its arguments may differ");
+  }
+  const Value typed = widen(e, *each, like, "a state and its value in the earlier run");
+  ir::Values data = leaves(typed);
+  const ir::Values own = leaves(like);
+  for (std::size_t k = 0; k < data.size(); ++k) {
+    for (int axis = 0; axis < own[k]->rank(); ++axis) {
+      require_same_size(
+          e, data[k]->shape[axis], own[k]->shape[axis],
+          fmt::format("the run that `from` names differs in the size of {}: {{}} against {{}}", what),
+          "a run that continues another keeps its groups, wiring and longest delays");
+    }
+    if (own[k]->rank() > 0) data[k] = e.ir.reshape(data[k], own[k]->shape);
+  }
+  return {with_leaves(typed, data), part.count == nullptr};
+}
+
+Record continued_states(Network& network, const Record& like) {
+  Record states = like;
+  for (Field& state : states.fields) {
+    const std::size_t end_of_path = state.name.rfind('.') + 1;
+    const Part& part = *std::ranges::find(network.parts, state.name.substr(0, end_of_path), &Part::path);
+    const Slot slot = continued_state(network, part, state.name.substr(end_of_path), state.value);
+    state.value = spread(network.e, part, slot);
+  }
+  if (!same_type(widen(network.e, like, states, "a state and its value in the earlier run"), like))
+    throw Unsettled{states};
+  return *widen(network.e, states, like, "").record();
+}
+
+}  // namespace bnm::dynamics

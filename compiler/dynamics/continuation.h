@@ -1,0 +1,15 @@
+// Going on from where an earlier run stopped.
+#pragma once
+
+#include "compiler/dynamics/network.h"
+
+namespace bnm::dynamics {
+
+// What a later run needs, given the states after the last step.
+Record continuation(Network& network, Record states);
+
+// One state, or all, as the earlier run left them, held to the types and shapes of `like`.
+Slot continued_state(Network& network, const Part& part, const std::string& name, const Value& like);
+Record continued_states(Network& network, const Record& like);
+
+}  // namespace bnm::dynamics

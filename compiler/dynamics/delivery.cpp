@@ -1,0 +1,245 @@
+#include "compiler/dynamics/delivery.h"
+
+#include "compiler/dynamics/blocks.h"
+#include "compiler/dynamics/history.h"
+#include "compiler/dynamics/inputs.h"
+#include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/operators.h"
+#include "compiler/support/hash.h"
+
+namespace bnm::dynamics {
+namespace {
+
+using namespace elaborate;
+using ast::Operator;
+using ClauseKind = ast::Clause::Kind;
+
+// Who fired in each of the last steps, for as long as the delay.
+constexpr std::string_view kSent = "%sent";
+
+std::vector<Member*> event_driven_states(Part& connection) {
+  std::vector<Member*> found;
+  for (Member& member : connection.members) {
+    if (member.is_event_driven) found.push_back(&member);
+  }
+  return found;
+}
+
+class Delivery {
+ public:
+  Delivery(Moment& integrated, Part& connection, ClauseKind side, Record states)
+      : moment_(integrated),
+        e_(integrated.network.e),
+        part_(connection),
+        lines_(connection.clauses(side)),
+        states_(std::move(states)) {
+    for (const Line& line : lines_) targets_.push_back(targets_of(e_, part_, line));
+  }
+
+  Record forwards(Firing firing) {
+    const Value first = plain(part_.source.first);
+    const Value tick = plain(moment_.clock.tick);
+    if (part_.delay) {
+      const Value ring = with_row(e_, *states_.find(part_.key(kSent)), moment_.clock.tick, firing.fired);
+      states_.set(part_.key(kSent), ring);
+      if (!part_.delay->is_shared)
+        return visit_each("_deliver_scheduled", {part_.wiring, schedule(), ring, tick, first});
+      firing.fired = call_standard(e_, "_row_before", {ring, tick, part_.delay->value});
+      firing.spiking = call_standard(e_, "_spiking", {firing.fired});
+    }
+    const std::optional<std::vector<Jump>> jumps = as_jumps();
+    if (!jumps) return visit_each("_deliver", {part_.wiring, firing.spiking, first});
+    for (const Jump& jump : *jumps) states_.set(jump.target.key(), after_jumps(jump, firing));
+    return states_;
+  }
+
+  Record backwards(const Firing& firing) {
+    return visit_each("_deliver_back", {part_.wiring, firing.spiking, plain(part_.target.first)});
+  }
+
+ private:
+  // `post.x += amount`, where the amount is a constant.
+  struct Jump {
+    Target target;
+    const ast::Assignment* assignment;
+    Slot amount;
+  };
+
+  [[nodiscard]] bool is_one_to_one() const {
+    return ir::constant_bool(field_of(e_, part_.wiring, "one_to_one").tensor()->data) == true;
+  }
+
+  Value schedule() {
+    return moment_.network.before.once(part_.key("%schedule"), [&] {
+      return call_standard(e_, "_schedule", {part_.wiring, part_.delay.value().value});
+    });
+  }
+
+  // Nothing unless jumps are all that a spike does, so that their order is free.
+  std::optional<std::vector<Jump>> as_jumps() {
+    if (lines_.size() > 1 || !event_driven_states(part_).empty()) return std::nullopt;
+    std::vector<Jump> jumps;
+    for (const ast::Statement& statement : lines_[0].clause().body) {
+      const auto* assignment = statement.as<ast::Assignment>();
+      if (assignment == nullptr || assignment->op.value_or(Operator::Multiply) > Operator::Subtract)
+        return std::nullopt;
+      const auto* field = assignment->target->as<ast::Member>();
+      if (field == nullptr || field->target->span.text() != "post") return std::nullopt;
+      const Target& target =
+          *std::ranges::find(targets_[0], std::vector<std::string>{"post", field->name}, &Target::path);
+      const Tensor* state = states_.find(target.key())->tensor();
+      const std::optional<Slot> amount = moment_.network.constant(part_, lines_[0], *assignment->value);
+      if (state == nullptr || state->rank() != 1 || !amount || amount->value.tensor() == nullptr)
+        return std::nullopt;
+      // An amount that differs by synapse may be a draw, unless it is only a name.
+      const bool is_listed = is_one_to_one() && assignment->value->as<ast::Name>() != nullptr;
+      if (amount->value.tensor()->rank() != (amount->is_shared ? 0 : 1) || !(amount->is_shared || is_listed))
+        return std::nullopt;
+      jumps.push_back({target, assignment, *amount});
+    }
+    return jumps;
+  }
+
+  Value after_jumps(const Jump& jump, const Firing& firing) {
+    const Elaborator::At at(e_, jump.assignment->value->span);
+    const Value& state = *states_.find(jump.target.key());
+    const Value free_at =
+        jump.target.state->is_held ? *states_.find(jump.target.part->key(kFreeAt)) : Value{};
+    const Value tick = plain(moment_.clock.tick);
+    const auto [before, size] = in_common(e_, *state.tensor(), *jump.amount.value.tensor(), "add {1} to {0}",
+                                          jump.assignment->target->span, jump.assignment->value->span);
+    const Slot amount{
+        jump.assignment->op == Operator::Add ? Value(size) : apply_unary(e_, Operator::Negate, {size}),
+        jump.amount.is_shared};
+    if (!is_one_to_one()) {
+      return with_shape_of(e_,
+                           call_standard(e_, "_add_to_targets",
+                                         {part_.wiring, firing.spiking, plain(part_.source.first), before,
+                                          plain(part_.target.first), amount.value, free_at, tick}),
+                           before);
+    }
+    return with_shape_of(
+        e_,
+        change_some(
+            e_, before, part_.target,
+            [&](const Value& element, ir::Value* k) {
+              const auto at_end = [&](const Value& array, const Part::End& end) {
+                return array.is_none() ? array
+                                       : element_at(e_, array, e_.ir.apply(ir::Code::Add, {k, end.first}));
+              };
+              return call_standard(e_, "_jumped",
+                                   {element, element_of(e_, amount, k), at_end(firing.fired, part_.source),
+                                    at_end(free_at, part_.target), tick});
+            }),
+        before);
+  }
+
+  Record visit_each(const std::string& function, std::vector<Value> arguments) {
+    std::vector<std::string> keys;
+    for (const std::vector<Target>& some : targets_) {
+      for (const Target& target : some) keys.push_back(target.key());
+    }
+    for (const Member* state : event_driven_states(part_))
+      keys.insert(keys.end(), {part_.key(state->name), part_.key(kMovedTo)});
+    arguments.emplace_back(only(states_, keys));
+    arguments.push_back(make_function(e_, "", [this](Elaborator& /*e*/, const Arguments& given) {
+      return visit(*given[0].value.record(), given[1].value.tensor()->data, given[2].value.tensor()->data,
+                   given[3].value.tensor()->data);
+    }));
+    const Saved stream(e_.context.stream, {moment_.clock.noise_key, lines_[0].statement->site});
+    e_.context.stream.path = hash_text(e_.context.stream.path, part_.path);
+    return overlaid(states_, *call_standard(e_, function, arguments).record());
+  }
+
+  Record visit(Record changed, ir::Value* id, ir::Value* source, ir::Value* target) {
+    const auto synapse = [&]() -> Place& {
+      Place& place = moment_.place(part_, id);
+      place.source = source;
+      place.target = target;
+      place.is_in_event = true;
+      place.changed = overlaid(states_, changed);
+      return place;
+    };
+    const auto store = [&](const std::string& key, ir::Value* index, const Value& value) {
+      changed.set(key, index != nullptr ? with_element(e_, *changed.find(key), index, value) : value);
+    };
+    Record moved;
+    for (Member* state : event_driven_states(part_)) moved.set(state->name, synapse().read(*state));
+    for (std::size_t k = 0; k < lines_.size(); ++k) {
+      Place& place = synapse();
+      place.overrides = moved;
+      const std::vector<Value> values = run_block(place, lines_[k], targets_[k], nullptr);
+      const Elaborator::At at(e_, lines_[k].statement->span);
+      for (std::size_t n = 0; n < values.size(); ++n) {
+        const Target& written = targets_[k][n];
+        ir::Value* index = index_of(place, written);
+        if (written.state->equation.statement == nullptr)
+          require_finite(moment_, *written.part, *written.state, values[n], index);
+        if (written.state->is_event_driven) {
+          moved.set(written.state->name, values[n]);
+        } else {
+          store(written.key(), index, unless_held(written, index, values[n], *changed.find(written.key())));
+        }
+      }
+    }
+    for (const Field& state : moved.fields) store(part_.key(state.name), id, state.value);
+    if (!moved.fields.empty()) store(part_.key(kMovedTo), id, plain(moment_.clock.reached));
+    return changed;
+  }
+
+  // Null for a state of the circuit.
+  ir::Value* index_of(Place& synapse, const Target& written) const {
+    if (written.part->kind != Part::Kind::Group) return written.part == &part_ ? synapse.index : nullptr;
+    return synapse.neuron_index(written.path[0] == "pre" ? part_.source : part_.target);
+  }
+
+  Value unless_held(const Target& written, ir::Value* index, const Value& value, const Value& all) {
+    if (!written.state->is_held) return value;
+    Place& neuron = moment_.place(*written.part, index);
+    neuron.changed = states_;
+    const Value before = element_at(e_, all, index);
+    return branch(
+        e_, neuron.is_refractory(), [&] { return before; }, [&] { return value; },
+        "a state and its new value");
+  }
+
+  Moment& moment_;
+  Elaborator& e_;
+  Part& part_;
+  std::vector<Line> lines_;
+  std::vector<std::vector<Target>> targets_;  // Of each line.
+  Record states_;
+};
+
+}  // namespace
+
+void add_delivery_states(Network& network, Part& connection, Record& states) {
+  Elaborator& e = network.e;
+  for (const ClauseKind side : {ClauseKind::OnPre, ClauseKind::OnPost}) {
+    const std::optional<Line> line = connection.clause(side);
+    const Part& group = *(side == ClauseKind::OnPre ? connection.source : connection.target).part;
+    if (!line || group.spike_line()) continue;
+    const Elaborator::At at_part(e, connection.statement->span);
+    const Elaborator::At at(e, line->statement->span);
+    e.fail("missing-member",
+           fmt::format("this waits for spikes of {}, which has no `spike` line", group.title()),
+           "give the neuron one, or couple continuously, as in `post.drive += w * pre.r`");
+  }
+  if (!event_driven_states(connection).empty())
+    states.set(connection.key(kMovedTo), spread(e, connection, {plain(e.ir.real(0))}));
+  if (!connection.delay || !connection.clause(ClauseKind::OnPre)) return;
+  const Part& sources = *connection.source.part;
+  ir::Value* silent = sources.clause(ClauseKind::SpikeCount) ? e.ir.integer(0) : e.ir.boolean(false);
+  const Elaborator::At at(e, connection.statement->span);
+  states.set(connection.key(kSent),
+             repeat(e, plain(silent), ir::Values{ring_length(e, connection.delay->value), sources.count}));
+}
+
+Record deliver(Moment& integrated, Part& connection, ClauseKind side, const Firings& firings, Record states) {
+  const Elaborator::At at(integrated.network.e, connection.statement->span);
+  Delivery delivery(integrated, connection, side, std::move(states));
+  return side == ClauseKind::OnPre ? delivery.forwards(firings.at(connection.source.part))
+                                   : delivery.backwards(firings.at(connection.target.part));
+}
+
+}  // namespace bnm::dynamics

@@ -1,0 +1,152 @@
+#include "compiler/dynamics/integrator.h"
+
+#include "compiler/dynamics/method.h"
+#include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/operators.h"
+
+namespace bnm::dynamics {
+
+using namespace elaborate;
+using ir::Code;
+
+Integrator::Integrator(const Drift& drift, Value method)
+    : drift_(drift), e_(drift.network.e), method_(std::move(method)), is_exact_(drift.variables.size()) {
+  if (!method_.is_none()) return;
+  for (const LinearSystem& system : find_linear_systems(drift)) {
+    const auto flow_over = [&](double fraction) {
+      const Value span = plain(e_.ir.apply(Code::Multiply, {drift.network.dt.data, e_.ir.real(fraction)}));
+      return system.map([&](const Value& slope) { return call_standard(e_, "_flow", {slope, span}); });
+    };
+    const Value minus =
+        system.map([&](const Value& slope) { return apply_unary(e_, ast::Operator::Negate, {slope}); });
+    exact_.push_back({system, minus, flow_over(0.5), flow_over(1)});
+    for (const std::size_t k : system.members) is_exact_[k] = true;
+  }
+  prepare_noise();
+}
+
+// A coupled system's noise has the covariance ∫ exp(A s) G Gᵀ exp(A s)ᵀ ds, which is that of a sum over Gauss
+// nodes s of exp(A s) G times fresh draws. So G is never needed, and noise that equations share stays shared.
+void Integrator::prepare_noise() {
+  const Value dt = plain(drift_.network.dt.data);
+  std::vector<Exact*> coupled;
+  ir::Value* count = e_.ir.integer(1);
+  for (Exact& each : exact_) {
+    if (std::ranges::none_of(each.system.members, [&](std::size_t k) { return drift_.is_noisy[k]; }))
+      continue;
+    if (!each.system.is_coupled()) {
+      each.noise =
+          each.system.map([&](const Value& slope) { return call_standard(e_, "_noise_scale", {slope, dt}); });
+      continue;
+    }
+    coupled.push_back(&each);
+    const Value speeds =
+        each.system.measure([&](const Value& slope) { return call_standard(e_, "_speed", {slope}); });
+    count = e_.ir.apply(Code::Max, {count, call_standard(e_, "_node_count", {speeds, dt}).tensor()->data});
+  }
+  if (coupled.empty()) return;
+  nodes_ = call_standard(e_, "_gauss_nodes", {plain(count)});
+  for (Exact* each : coupled) {
+    each->noise = collect(e_, length_of(e_, nodes_, "nodes"), [&](ir::Value* k) {
+      const Value place = field_of(e_, element_at(e_, nodes_, k), "place");
+      return each->system.map(
+          [&](const Value& slope) { return call_standard(e_, "_noise_carrier", {slope, place, dt}); });
+    });
+  }
+}
+
+ir::Values Integrator::noise(const Record& states, Clock clock) const {
+  ir::Value* root_dt = e_.ir.apply(Code::Sqrt, {drift_.network.dt.data});
+  const auto add_kicks = [&](const ir::Values& terms, ir::Value* node, ir::Values total) {
+    for (std::size_t k = 0; k < terms.size(); ++k) {
+      if (!is_exact_[k]) total[k] = scaled_sum(e_, root_dt, terms[k], total[k]);
+    }
+    for (const Exact& each : exact_) {
+      if (!each.noise.is_none())
+        each.system.add_product(each.system.is_coupled() ? element_at(e_, each.noise, node) : each.noise,
+                                terms, total);
+    }
+    return total;
+  };
+  ir::Values kicks(drift_.variables.size());
+  if (nodes_.is_none()) return add_kicks(drift_.noise(states, clock), nullptr, kicks);
+
+  std::vector<std::size_t> kicked;
+  ir::Values zeros;
+  const ir::Values x = drift_.variables_of(states);
+  for (std::size_t k = 0; k < x.size(); ++k) {
+    const bool is_reached = std::ranges::any_of(exact_, [&](const Exact& each) {
+      return !each.noise.is_none() && std::ranges::count(each.system.members, k) > 0;
+    });
+    if (!is_reached && !drift_.is_noisy[k]) continue;
+    kicked.push_back(k);
+    zeros.push_back(e_.ir.fill(e_.ir.real(0), x[k]->shape));
+  }
+  ir::Block* body = e_.ir.open_body(length_of(e_, nodes_, "nodes"), zeros);
+  ir::Values sums;
+  {
+    const ir::Builder::Inside inside(e_.ir, body);
+    ir::Value* node = body->parameters[0];
+    clock.noise_key = e_.ir.apply(Code::Mix, {clock.noise_key, node});
+    ir::Values terms = drift_.noise(states, clock);
+    ir::Value* share =
+        e_.ir.apply(Code::Sqrt, {field_of(e_, element_at(e_, nodes_, node), "weight").tensor()->data});
+    for (ir::Value*& term : terms) term = scaled_sum(e_, share, term, nullptr);
+    for (std::size_t n = 0; n < kicked.size(); ++n) kicks[kicked[n]] = body->parameters[n + 1];
+    kicks = add_kicks(terms, node, kicks);
+    for (const std::size_t k : kicked) sums.push_back(kicks[k]);
+  }
+  sums = e_.ir.loop(body, zeros, {.carries = sums});
+  for (std::size_t n = 0; n < kicked.size(); ++n) kicks[kicked[n]] = sums[n];
+  return kicks;
+}
+
+// total + the integral of exp(A s) over that fraction of a step, times the slopes. A is 0 outside the linear
+// systems.
+ir::Values Integrator::flow(Value Exact::* matrix, double fraction, const ir::Values& slopes,
+                            ir::Values total) const {
+  ir::Value* span = e_.ir.apply(Code::Multiply, {drift_.network.dt.data, e_.ir.real(fraction)});
+  for (std::size_t k = 0; k < slopes.size(); ++k) {
+    if (!is_exact_[k]) total[k] = scaled_sum(e_, span, slopes[k], total[k]);
+  }
+  for (const Exact& each : exact_) each.system.add_product(each.*matrix, slopes, total);
+  return total;
+}
+
+// The exponential midpoint rule: the rest, f(x) - A x, is taken halfway through the step. So is the time,
+// which makes an input that switches between steps exact.
+ir::Values Integrator::default_step(const Record& states, Clock clock, const ir::Values& kicks) const {
+  clock.t = e_.ir.apply(Code::Fma, {drift_.network.dt.data, e_.ir.real(0.5), clock.t});
+  const ir::Values first = drift_.slopes(states, clock);
+  const auto held = [&](const ir::Values& changes) {
+    return drift_.unless_held(changes, states, clock.tick);
+  };
+  ir::Values half_kicks;
+  for (ir::Value* kick : kicks) half_kicks.push_back(scaled_sum(e_, e_.ir.real(0.5), kick, nullptr));
+  const ir::Values halfway = held(flow(&Exact::half, 0.5, held(first), half_kicks));
+  const bool is_linear = std::ranges::all_of(is_exact_, std::identity{}) &&
+                         std::ranges::all_of(exact_, [](const Exact& each) { return each.system.is_closed; });
+  ir::Values slopes =
+      is_linear ? first : drift_.slopes(drift_.with_variables(states, moved(states, halfway)), clock);
+  for (const Exact& each : exact_) {
+    if (!each.system.is_closed) each.system.add_product(each.minus_slope, halfway, slopes);
+    for (const std::size_t k : each.system.members) slopes[k] = each.system.is_closed ? first[k] : slopes[k];
+  }
+  return moved(states, held(flow(&Exact::whole, 1, held(slopes), kicks)));
+}
+
+ir::Values Integrator::moved(const Record& states, const ir::Values& changes) const {
+  ir::Values x = drift_.variables_of(states);
+  for (std::size_t k = 0; k < x.size(); ++k) x[k] = scaled_sum(e_, e_.ir.real(1), changes[k], x[k]);
+  return x;
+}
+
+Record Integrator::step(const Record& states, const Clock& clock) const {
+  if (drift_.variables.empty()) return states;
+  const ir::Values kicks = noise(states, clock);
+  if (method_.is_none()) return drift_.with_variables(states, default_step(states, clock, kicks));
+  const Record drifted = step_by_method(drift_, method_, states, clock);
+  return drift_.with_variables(states, moved(drifted, drift_.unless_held(kicks, states, clock.tick)));
+}
+
+}  // namespace bnm::dynamics

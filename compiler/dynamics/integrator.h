@@ -1,0 +1,39 @@
+// Moves the states that have equations by one step.
+#pragma once
+
+#include "compiler/dynamics/linear_system.h"
+
+namespace bnm::dynamics {
+
+class Integrator {
+ public:
+  // What does not change from step to step is made in the present block. `method` is `none` for the default.
+  Integrator(const Drift& drift, Value method);
+
+  [[nodiscard]] Record step(const Record& states, const Clock& clock) const;
+
+ private:
+  struct Exact {
+    LinearSystem system;
+    Value minus_slope;  // -A
+    Value half;         // The integral of exp(A s) over half a step,
+    Value whole;        // and over a whole one.
+    Value noise{};      // What scales the noise; in a coupled system, one for each node.
+  };
+
+  void prepare_noise();
+  [[nodiscard]] ir::Values noise(const Record& states, Clock clock) const;
+  [[nodiscard]] ir::Values flow(Value Exact::* matrix, double fraction, const ir::Values& slopes,
+                                ir::Values total) const;
+  [[nodiscard]] ir::Values default_step(const Record& states, Clock clock, const ir::Values& kicks) const;
+  [[nodiscard]] ir::Values moved(const Record& states, const ir::Values& changes) const;
+
+  const Drift& drift_;
+  Elaborator& e_;
+  Value method_;
+  std::vector<Exact> exact_;
+  std::vector<bool> is_exact_;
+  Value nodes_;  // Where in a step the noise of coupled systems is drawn, if there is any.
+};
+
+}  // namespace bnm::dynamics

@@ -1,0 +1,321 @@
+#include "compiler/dynamics/place.h"
+
+#include "compiler/dynamics/history.h"
+#include "compiler/dynamics/instance.h"
+#include "compiler/dynamics/network.h"
+#include "compiler/dynamics/view.h"
+#include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/definitions.h"
+#include "compiler/elaborate/expressions.h"
+#include "compiler/support/hash.h"
+
+namespace bnm::dynamics {
+namespace {
+
+using namespace elaborate;
+using ir::Code;
+using Role = Member::Role;
+using Phase = Moment::Phase;
+
+Context context_at(Place& place, Line line, ir::Value* key) {
+  Elaborator& e = place.moment.network.e;
+  Context context = place.moment.context;
+  context.dynamics = &place;
+  context.stream = e.context.stream;
+  if (key != nullptr) {
+    const Saved stream(e.context.stream, {key, hash_text(0, place.part.path)});
+    context.stream = stream_for_turn(e, place.index != nullptr ? place.index : e.ir.integer(0));
+  }
+  if (line.statement != nullptr) context.stream.path = mix(context.stream.path ^ line.statement->site, 1);
+  return context;
+}
+
+// Whether an array with no type is meant to give each neuron, or each pair of them, its own element.
+bool matches_part(const Elaborator& e, const Part& part, const Value& value) {
+  if (value.tensor() == nullptr && kind_of(value) != "distribution") return false;
+  const ir::Values sizes = part.kind == Part::Kind::Group ? ir::Values{part.count}
+                                                          : ir::Values{part.source.count, part.target.count};
+  return std::ranges::equal(shape_of(value), sizes, [&](const ir::Value* a, const ir::Value* b) {
+    return a == b || (e.known_size(a) && e.known_size(a) == e.known_size(b));
+  });
+}
+
+}  // namespace
+
+Place::Place(Moment& when, Part& of, ir::Value* position)
+    : moment(when), part(of), index(position), e_(when.network.e), block_(e_.ir.block()) {}
+
+Place::Enter::Enter(Place& place, Line line, ir::Value* key)
+    : inside_(place.e_.ir, place.block_),
+      context_(place.e_.context, context_at(place, line, key)),
+      sight_(place.sight_, line.sight),
+      at_part_(place.e_, place.part.span()),
+      specialising_(place.e_, *place.part.scope.file,
+                    place.part.declaration != nullptr ? std::string_view(place.part.declaration->name) : ""),
+      at_line_(place.e_, line.statement != nullptr ? line.statement->span : place.part.span()) {}
+
+Value Place::read(Member& member) {
+  if (const Value* value = overrides.find(member.name); value != nullptr && member.role == Role::State)
+    return *value;
+  if (const auto found = made_.find(&member); found != made_.end()) return found->second;
+  const ir::Builder::Inside inside(e_.ir, block_);
+  const auto value = [&]() -> Value {
+    if (const Slot* constant = moment.network.constant(part, member)) return element_of(e_, *constant, index);
+    if (member.role == Role::Child) return view_of(moment, moment.network.child(part, member));
+    if (member.timing == Member::Timing::Varying && moment.phase == Phase::Before) throw ChangesWithTime{};
+    if (member.role == Role::State && moment.phase == Phase::Running)
+      return member.is_event_driven ? moved_to_now(member) : stored(member.name);
+    if (member.role != Role::State && member.role != Role::Input) return compute(member);
+    return element_of(e_, {moment.whole(part, member), index == nullptr}, index);
+  }();
+  // What holds a group must be made anew at each moment, so each read of one is noted.
+  if (moment.phase != Phase::Before || is_data(value, block_)) made_[&member] = value;
+  return value;
+}
+
+Value Place::stored(std::string_view name) {
+  const std::string key = part.key(name);
+  const Value* states = changed.find(key);
+  return element_of(e_, {states != nullptr ? *states : *moment.states.find(key), index == nullptr}, index);
+}
+
+ir::Value* Place::is_refractory() {
+  if (moment.phase == Phase::Start || !part.clause(ast::Clause::Kind::Refractory))
+    return e_.ir.boolean(false);
+  return e_.ir.apply(Code::Less, {moment.clock.tick, stored(kFreeAt).tensor()->data});
+}
+
+Value Place::compute(Member& member) {
+  Network& network = moment.network;
+  const Enter enter(*this, member.line, member.role == Role::State ? network.run_key : network.brain_key);
+  const Network::Visit visit(moment, part, member);
+  switch (member.role) {
+    case Role::Parameter:
+      return argument(member);
+    case Role::Size: {
+      const std::vector<ast::ExprPtr>& sizes = member.parameter->type.value().sizes;
+      const auto place =
+          std::ranges::find(sizes, member.name, [](const ast::ExprPtr& size) { return size->span.text(); });
+      const ir::Values shape =
+          shape_of(read(*std::ranges::find(part.parameters, member.parameter, &Member::parameter)));
+      return shape.size() < sizes.size() ? Value{} : plain(*(shape.end() - (sizes.end() - place)));
+    }
+    case Role::Function:
+      return make_closure(e_, *member.line.statement->as<ast::Function>(),
+                          scope_for(*member.line.statement, member.line.sight, &member));
+    case Role::Refractory:
+      return plain(is_refractory());
+    case Role::SourceIndex:
+    case Role::TargetIndex: {
+      const Part::End& end = member.role == Role::SourceIndex ? part.source : part.target;
+      return plain(e_.ir.apply(Code::Add, {end_index(end), end.first_index}));
+    }
+    default:
+      return definition(member);
+  }
+}
+
+Value Place::definition(const Member& member) {
+  const ast::Statement& statement = *member.line.statement;
+  Scope scope = scope_for(statement, member.line.sight, &member);
+  if (const auto* input = statement.as<ast::Input>()) {
+    const Tensor zero{.data = e_.ir.boolean(false), .kind = Kind::Bool, .fits_any_dimension = true};
+    return annotate(e_, zero, input->type, scope, member.name, Fit::Spread);
+  }
+  const Value value = evaluate_definition(e_, statement, scope);
+  const ast::Definition& written = *statement.as<ast::Definition>();
+  const bool is_scalar = written.type && is_scalar_type(*written.type) && written.binders.empty();
+  return is_scalar ? own_element(value, 0, member.name) : value;
+}
+
+Value Place::argument(const Member& member) {
+  const ast::Parameter& parameter = *member.parameter;
+  const ast::Expr* written =
+      part.call != nullptr ? written_argument(e_, *part.declaration, *part.call, parameter) : nullptr;
+  const Saved path(e_.context.stream.path, hash_text(e_.context.stream.path, parameter.name));
+  const Elaborator::At at(e_, written != nullptr ? written->span : part.span());
+  Value value;
+  if (written != nullptr) {
+    const Saved sight(sight_, Sight::Outer);
+    value = evaluate(*written, Sight::Outer);
+  } else if (part.call != nullptr) {
+    value = evaluate(*parameter.fallback, Sight::Own, &member);
+  } else {
+    value = argument_of(part.made_by != nullptr ? evaluate(*part.made_by, Sight::Outer) : part.instance,
+                        parameter.name);
+  }
+  if (!parameter.type)
+    return index != nullptr && matches_part(e_, part, value) ? own_element(value, 0, member.name) : value;
+  ast::Names sizes;
+  for (const ast::ExprPtr& size : parameter.type->sizes) sizes.merge(ast::free_names(*size));
+  Scope scope = bind_names(sizes, sizes, Sight::Own, &member);
+  if (!is_list_type(*parameter.type)) value = own_element(value, parameter.type->sizes.size(), member.name);
+  return annotate(
+      e_, value, *parameter.type, scope, parameter.name,
+      index != nullptr && written != nullptr && !parameter.type->sizes.empty() ? Fit::Exact : Fit::Spread);
+}
+
+Value Place::own_element(const Value& value, std::size_t rank, std::string_view name) {
+  const ir::Values shape = shape_of(value);
+  if (index == nullptr || shape.size() <= rank) return value;
+  const bool is_connection = part.kind == Part::Kind::Connection;
+  const auto fit = [&](std::size_t axis, ir::Value* size, std::string_view noun) {
+    require_same_size(e_, shape[axis], size, fmt::format("`{}` has {{}} values for {{}} {}s", name, noun),
+                      fmt::format("give one value for all, or one for each {}", noun));
+  };
+  if (shape.size() == rank + 1) {
+    fit(0, part.count, part.element_noun());
+    return element_at(
+        e_, value,
+        is_connection ? e_.ir.index(field_of(e_, part.wiring, "given").tensor()->data, index) : index);
+  }
+  if (!is_connection || shape.size() > rank + 2) {
+    e_.fail("shape-mismatch", fmt::format("`{}` has too many axes: it is {}", name, describe(value)),
+            fmt::format("give one value for all, or one for each {}", part.element_noun()));
+  }
+  fit(0, part.source.count, "source");
+  fit(1, part.target.count, "target");
+  return element_at(e_, element_at(e_, value, end_index(part.source)), end_index(part.target));
+}
+
+Value Place::slope(const Member& state) {
+  const Enter enter(*this, state.equation, moment.network.brain_key);
+  return evaluate(*state.equation.statement->as<ast::Equation>()->slope, state.equation.sight);
+}
+
+Value Place::moved_to_now(const Member& state) {
+  const Value drift = make_function(e_, "", [this, &state](Elaborator& /*e*/, const Arguments& given) {
+    Place& trial = moment.place(part, index);
+    trial.source = source;
+    trial.target = target;
+    trial.overrides.set(state.name, given[0].value);
+    return trial.slope(state);
+  });
+  ir::Value* elapsed = e_.ir.apply(Code::Subtract, {moment.clock.reached, stored(kMovedTo).tensor()->data});
+  return call_standard(e_, "_relaxed", {stored(state.name), drift, moment.network.dt.with(elapsed)});
+}
+
+Value Place::evaluate(const ast::Expr& expr, Sight sight, const Member* self) {
+  return elaborate::evaluate(e_, expr, scope_for(expr, sight, self));
+}
+
+Scope Place::bind_names(const ast::Names& names, const ast::Names& not_only_called, Sight sight,
+                        const Member* self) {
+  Scope scope = part.scope_of(sight);
+  for (const std::string& name : names) {
+    // As a call does, skip a number that has the name of a function: `rate = mean(x)` beside `mean = ...`.
+    const Member* member = visible_member(name, sight, self);
+    if (member == nullptr && sight != Sight::Own) member = part.parent->find(name);
+    if (!not_only_called.contains(name) && member != nullptr && !may_be_function(e_, *member, scope))
+      continue;
+    if (std::optional<Value> value = resolve(name, sight, self)) scope = scope.with(name, std::move(*value));
+  }
+  return scope.behind(Scope::Barrier::Value);
+}
+
+// A line does not see the name that it defines, so `state w = w` reads a parameter or an outer name.
+Member* Place::visible_member(const std::string& name, Sight sight, const Member* self) {
+  if (sight == Sight::Outer) return nullptr;
+  Member* member = part.find(name);
+  const bool in_signature = self != nullptr && self->parameter != nullptr;
+  if (member != nullptr && (member == self || in_signature)) {
+    const auto parameter = std::ranges::find(part.parameters, name, &Member::name);
+    member =
+        parameter != part.parameters.end() && parameter->parameter != self->parameter ? &*parameter : nullptr;
+  }
+  const bool is_hidden = member != nullptr && sight == Sight::Inline && member->line.sight == Sight::Own &&
+                         member->role != Role::State && part.parent->knows(name);
+  return is_hidden ? nullptr : member;
+}
+
+std::optional<Value> Place::resolve(const std::string& name, Sight sight, const Member* self) {
+  if (Member* member = visible_member(name, sight, self)) return read(*member);
+  if (std::optional<Value> value = index_named(name, sight)) return value;
+  if (sight == Sight::Own) return clock_named(name);
+  if (outer_ == nullptr)
+    outer_ = is_in_event ? &neighbour(*part.parent, nullptr) : &moment.place(*part.parent);
+  return outer_->resolve(name, Sight::Own);
+}
+
+std::optional<Value> Place::index_named(const std::string& name, Sight sight) {
+  if (part.kind == Part::Kind::Connection) {
+    if (name == "pre" || name == "post") return end_view(name == "pre" ? part.source : part.target);
+    const Part::End* end = end_indexed_by(part, name, sight);
+    if (end == nullptr) return std::nullopt;
+    return plain(e_.ir.apply(Code::Add, {end_index(*end), end->first_index}));
+  }
+  if (part.kind != Part::Kind::Group) return std::nullopt;
+  if (sight == Sight::Outer) {
+    const bool is_binder = part.binder && part.statement->as<ast::Group>()->members.value().name == name;
+    return is_binder ? std::optional(part.binder(index)) : std::nullopt;
+  }
+  if (name == "refractory") return read(*part.find_field(name));
+  return name == "i" && !part.knows(name) ? std::optional<Value>(plain(index)) : std::nullopt;
+}
+
+std::optional<Value> Place::clock_named(const std::string& name) {
+  if (name == "dt") return moment.network.dt;
+  if (name != "t" && name != "tick") return std::nullopt;
+  if (moment.phase == Phase::Before) throw ChangesWithTime{};
+  return name == "t" ? moment.network.dt.with(moment.clock.t) : plain(moment.clock.tick);
+}
+
+Place& Place::neighbour(Part& other, ir::Value* position) {
+  const ir::Builder::Inside inside(e_.ir, block_);
+  Place& there = moment.place(other, position);
+  there.is_in_event = is_in_event;
+  there.changed = changed;
+  return there;
+}
+
+ir::Value* Place::end_index(const Part::End& end) {
+  ir::Value*& known = &end == &part.source ? source : target;
+  if (known == nullptr) {
+    const ir::Builder::Inside inside(e_.ir, block_);
+    known = e_.ir.index(field_of(e_, part.wiring, &end == &part.source ? "i" : "j").tensor()->data, index);
+  }
+  return known;
+}
+
+ir::Value* Place::neuron_index(const Part::End& end) {
+  return e_.ir.apply(Code::Add, {end_index(end), end.first});
+}
+
+// An event reads one neuron as it stands. A continuous synapse reads what the group has made for all.
+Value Place::end_view(const Part::End& end) {
+  Place& neuron = neighbour(*end.part, neuron_index(end));
+  return view_of_one(e_, *end.part, [this, &neuron, &end](Member& member) {
+    if (is_in_event || member.role == Role::Function || moment.network.constant(*end.part, member) != nullptr)
+      return neuron.read(member);
+    if (&end == &part.source && part.delay) return delayed_source(*this, member);
+    const Value all = moment.whole(*end.part, member);
+    return all.is_none() ? neuron.read(member) : element_at(e_, all, neuron.index);
+  });
+}
+
+Value Place::white(const Value& shape) {
+  if (moment.phase == Phase::Before) throw ChangesWithTime{};
+  // The step is mixed in before the index, as a draw does with its path, so that each neuron takes one mix.
+  ir::Value* frozen = e_.context.stream.key;
+  const bool has_index = frozen->is(Code::Mix);
+  ir::Value* fresh =
+      e_.ir.apply(Code::Xor, {has_index ? frozen->op->operands[0] : frozen, moment.clock.noise_key});
+  const Saved key(e_.context.stream.key,
+                  has_index ? e_.ir.apply(Code::Mix, {fresh, frozen->op->operands[1]}) : fresh);
+  return call_standard(e_, "_white", {shape, plain(moment.clock.noise_scale)});
+}
+
+Value Place::delayed(const ast::Call& call, const Scope& scope) {
+  return delayed_value(*this, sight_, call, scope);
+}
+
+const Part::End* end_indexed_by(Part& connection, const std::string& name, Sight sight) {
+  for (const Part::End* end : {&connection.source, &connection.target}) {
+    if (sight != Sight::Own && name == end->index) return end;
+  }
+  if ((name != "i" && name != "j") || (sight == Sight::Own ? connection : *connection.parent).knows(name))
+    return nullptr;
+  return name == "i" ? &connection.source : &connection.target;
+}
+
+}  // namespace bnm::dynamics

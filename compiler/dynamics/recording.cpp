@@ -1,0 +1,78 @@
+#include "compiler/dynamics/recording.h"
+
+#include "compiler/elaborate/convert.h"
+
+namespace bnm::dynamics {
+namespace {
+
+using namespace elaborate;
+using Role = Member::Role;
+
+bool is_numbers(const Value& value) {
+  const Record* record = value.record();
+  return record == nullptr ? value.tensor() != nullptr
+                           : std::ranges::all_of(record->fields,
+                                                 [](const Field& field) { return is_numbers(field.value); });
+}
+
+// A neuron that is simulated alone has no axis of neurons.
+Value as_shown(Elaborator& e, const Part& part, const Value& value) {
+  return part.parent == nullptr && part.count != nullptr ? element_at(e, value, e.ir.integer(0)) : value;
+}
+
+using Choose = std::function<Value(const Part&, const Member&)>;
+
+Record nest(Part& part, const Choose& choose, const std::function<Record(const Part&)>& extras) {
+  Record nested = extras(part);
+  for (const Member* member : part.fields()) {
+    if (member->name.starts_with('%')) continue;
+    const Value value =
+        member->child != nullptr ? nest(*member->child, choose, extras) : choose(part, *member);
+    if (!value.is_none()) nested.set(member->name, value);
+  }
+  return nested;
+}
+
+}  // namespace
+
+Record sample(Moment& moment, bool with_constants) {
+  Elaborator& e = moment.network.e;
+  Record row;
+  for (Part& part : moment.network.parts) {
+    for (Member* member : part.fields()) {
+      if (member->role == Role::Child || member->role == Role::Function || member->role == Role::Size)
+        continue;
+      if (!with_constants && member->timing != Member::Timing::Varying) continue;
+      const Value value = moment.whole(part, *member);
+      if (is_numbers(value)) row.set(part.key(member->name), as_shown(e, part, value));
+    }
+  }
+  return row;
+}
+
+Record assemble(Moment& last, const Recording& recording) {
+  Elaborator& e = last.network.e;
+  Part& root = last.network.parts[0];
+  const Record finals = sample(last, true);
+  const Choose at_end = [&](const Part& part, const Member& member) {
+    const Value* value = finals.find(part.key(member.name));
+    return value != nullptr ? *value : Value{};
+  };
+  const Choose over_time = [&](const Part& part, const Member& member) -> Value {
+    if (const Value* rows = recording.rows.find(part.key(member.name))) return *rows;
+    if (member.timing == Member::Timing::Varying) return {};
+    return member.role == Role::State ? repeat(e, at_end(part, member), {&recording.samples, 1})
+                                      : at_end(part, member);
+  };
+  const auto spikes_of = [&](const Part& part) {
+    const Value* spikes = recording.spikes.find(part.path);
+    if (spikes == nullptr) return Record{};
+    return Record{
+        {{"spikes", call_standard(e, "_tagged_spikes", {*spikes, recording.window, plain(part.count)})},
+         {"count", as_shown(e, part, *last.states.find(part.key(kCount)))}}};
+  };
+  Record run{{{"last", nest(root, at_end, [](const Part&) { return Record{}; })}}};
+  return overlaid(run, nest(root, over_time, spikes_of));
+}
+
+}  // namespace bnm::dynamics

@@ -1,0 +1,62 @@
+#include "compiler/dynamics/relax.h"
+
+#include "compiler/ir/rewriter.h"
+#include "compiler/support/saved.h"
+
+namespace bnm::dynamics {
+namespace {
+
+using ir::Code;
+
+bool is_zero(const ir::Value* value) { return ir::constant_real(value) == 0.0; }
+
+class Relaxer : public ir::Rewriter {
+ public:
+  Relaxer(ir::Builder& builder, const ir::Block& function)
+      : Rewriter(builder), changes_(function, nullptr, function.parameters) {}
+
+  void rewrite(const ir::Op& op) override {
+    const bool is_arithmetic =
+        ir::is_scalar(op.code) && op.result()->scalar == ir::Scalar::Real && op.operands.size() == 2;
+    ir::Value* simpler = is_arithmetic && varies(op.result()) ? relaxed(op) : nullptr;
+    simpler != nullptr ? bind(op.result(), simpler) : Rewriter::rewrite(op);
+  }
+
+ private:
+  [[nodiscard]] bool varies(const ir::Value* old) const { return changes_.of(old).order != Order::Constant; }
+
+  ir::Value* negated(ir::Value* value) { return builder_.apply(Code::Negate, {value}); }
+
+  ir::Value* relaxed(const ir::Op& op) {
+    ir::Value* a = (*this)[op.operands[0]];
+    ir::Value* b = (*this)[op.operands[1]];
+    if (op.code == Code::Multiply) return is_zero(a) || is_zero(b) ? builder_.real(0) : nullptr;
+    if (op.code == Code::Divide) {
+      if (is_zero(a)) return a;
+      if (varies(op.operands[1])) return nullptr;
+      return builder_.apply(Code::Multiply, {a, builder_.apply(Code::Divide, {builder_.real(1), b})});
+    }
+    if (op.code != Code::Add && op.code != Code::Subtract) return nullptr;
+    const auto with_sign = [&](ir::Value* value) {
+      return op.code == Code::Subtract ? negated(value) : value;
+    };
+    if (is_zero(a)) return with_sign(b);
+    if (is_zero(b)) return a;
+    if (b->is(Code::Multiply) && varies(op.operands[1]))
+      return builder_.apply(Code::Fma, {with_sign(b->op->operands[0]), b->op->operands[1], a});
+    if (a->is(Code::Multiply) && varies(op.operands[0]))
+      return builder_.apply(Code::Fma, {a->op->operands[0], a->op->operands[1], with_sign(b)});
+    return nullptr;
+  }
+
+  Linearity changes_;
+};
+
+}  // namespace
+
+ir::Values splice_relaxed(ir::Builder& builder, const ir::Block& function, const ir::Values& arguments) {
+  const Saved site(builder.site);
+  return Relaxer(builder, function).splice(function, arguments);
+}
+
+}  // namespace bnm::dynamics

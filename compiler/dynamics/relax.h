@@ -1,0 +1,14 @@
+// Equations are read as algebra, not as a recipe for rounding.
+#pragma once
+
+#include "compiler/dynamics/linearity.h"
+#include "compiler/ir/builder.h"
+
+namespace bnm::dynamics {
+
+// Emits a Function block with these arguments, and gives its yields. On the way it multiplies by the
+// reciprocal of what no parameter changes, fuses products into sums, and drops what is multiplied by a
+// constant zero.
+ir::Values splice_relaxed(ir::Builder& builder, const ir::Block& function, const ir::Values& arguments);
+
+}  // namespace bnm::dynamics
