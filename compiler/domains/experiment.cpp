@@ -28,17 +28,11 @@ Record summary_of(Elaborator& e, const Record& record) {
   return summary;
 }
 
-// The tag `trial` of a record whose fields a sweep joined alike, as it does spikes. Null for any other.
-const Value* trial_of_rows(const Record& record) {
-  const Value* shared = nullptr;
-  for (const Field& field : record.fields) {
-    const elaborate::Tensor* column = field.value.tensor();
-    const Value* trial = column != nullptr && !column->tags.empty() ? column->tags[0].find("trial") : nullptr;
-    if (trial == nullptr || field.name == "trial") return nullptr;
-    if (shared != nullptr && shape_of(*trial) != shape_of(*shared)) return nullptr;
-    shared = trial;
-  }
-  return shared;
+// The tag `trial` of spikes {t, i} that have one. Null for any other record.
+const Value* trial_of_spikes(const Record& record) {
+  if (record.names() != std::vector<std::string>{"t", "i"}) return nullptr;
+  const elaborate::Tensor* times = record.fields[0].value.tensor();
+  return times != nullptr && !times->tags.empty() ? times->tags[0].find("trial") : nullptr;
 }
 
 class Output {
@@ -63,7 +57,7 @@ class Output {
     if (const Record* record = value.record()) {
       if (record->find("_summary") != nullptr) return add_all(summary_of(e_, *record), path, true);
       for (const Field& field : record->fields) add_all(field.value, deeper(field.name), true);
-      if (const Value* trial = trial_of_rows(*record)) add_all(*trial, deeper("trial"), false);
+      if (const Value* trial = trial_of_spikes(*record)) add_all(*trial, deeper("trial"), false);
     }
     const elaborate::Tensor* tensor = value.tensor();
     if (tensor == nullptr) return;
@@ -74,8 +68,8 @@ class Output {
 
   [[nodiscard]] bool is_empty() const { return values_.empty(); }
 
-  void emit_plot(const Value& value) {
-    values_ = lay_out_plot(e_, value, channel_);
+  void emit_plot(const Value& value, Span written) {
+    values_ = lay_out_plot(e_, value, written, channel_);
     if (e_.settings.draws_figures) return emit();
     e_.program.channels.push_back(std::move(channel_));
   }
@@ -166,7 +160,7 @@ void report(Elaborator& e, const ast::Statement& statement, const Value& value) 
     }
   }
   Output output(e, role, statement);
-  if (is_plot) return output.emit_plot(value);
+  if (is_plot) return output.emit_plot(value, definition.value->span);
   output.add_all(value, {}, definition.type || !definition.binds);
   if (output.is_empty()) as_tensor(e, value.record() != nullptr ? Value{} : value, "a report");
   output.emit();
