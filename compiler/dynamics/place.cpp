@@ -164,7 +164,8 @@ Value Place::own_element(const Value& value, std::size_t rank, std::string_view 
                       fmt::format("give one value for all, or one for each {}", noun));
   };
   if (shape.size() == rank + 1) {
-    fit(0, part.count, part.element_noun());
+    fit(0, is_connection ? field_of(e_, part.wiring, "n_given").tensor()->data : part.count,
+        part.element_noun());
     return element_at(
         e_, value,
         is_connection ? e_.ir.index(field_of(e_, part.wiring, "given").tensor()->data, index) : index);
