@@ -69,6 +69,7 @@ class Panels {
       }
     }
     values_ = e_.ir.loop(body, {}, yields);
+    values_.resize(2 * channel_.columns.size());
   }
 
   Elaborator& e_;
@@ -79,10 +80,11 @@ class Panels {
 
 }  // namespace
 
-ir::Values lay_out_plot(Elaborator& e, const Value& value, Channel& channel) {
-  if (e.settings.draws_figures) return Panels(e, channel).add_all(as_marks(e, value));
+ir::Values lay_out_plot(Elaborator& e, const Value& value, Span written, Channel& channel) {
+  const auto lay_out = [&] { return Panels(e, channel).add_all(as_marks(e, value, written)); };
+  if (e.settings.draws_figures) return lay_out();
   const ir::Builder::Inside never(e.ir, e.ir.open(ir::Block::Role::Branch));
-  Panels(e, channel).add_all(as_marks(e, value));
+  lay_out();
   return {};
 }
 

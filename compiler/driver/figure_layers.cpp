@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "compiler/elaborate/marks.h"
 
@@ -52,7 +53,11 @@ class Colours {
  public:
   explicit Colours(const std::vector<Layer>& layers) {
     for (const Layer& layer : layers) {
-      if (is(layer, Shape::Heatmap)) taken_.push_back(figures::palette(0));
+      if (is(layer, Shape::Bars) && reference_ == figures::kGrey) reference_ = figures::kInk;
+      if (is(layer, Shape::Heatmap)) {
+        taken_.push_back(figures::palette(0));
+        reference_ = layer.flag("diverging") ? figures::kInk : figures::palette(1);
+      }
       if (const std::optional<Colour> colour = chosen_colour(layer)) taken_.push_back(*colour);
       rasters_ += is(layer, Shape::Raster) ? 1 : 0;
     }
@@ -60,27 +65,23 @@ class Colours {
 
   void assign(Layer& layer) {
     const std::optional<Colour> chosen = chosen_colour(layer);
-    for (Series& series : layer.series) {
-      const auto same = std::ranges::find_if(seen_, [&](const Series* other) {
-        if (!series.label.empty() && !other->label.empty()) return series.label == other->label;
-        return series.shape != other->shape && series.x == other->x && series.y == other->y;
-      });
+    for (std::size_t k = 0; k < layer.series.size(); ++k) {
+      Series& series = layer.series[k];
+      const Series* leader = leader_of(series, k);
       if (chosen) {
         series.colour = *chosen;
+      } else if (leader != &series) {
+        followers_.emplace_back(&series, leader);
       } else if (series.shape == Shape::Level || series.shape == Shape::Upright) {
-        const bool must_differ =
-            !series.label.empty() && &series == layer.series.data() && named_levels_++ > 0;
-        series.colour = figures::kGrey;
-        if (same != seen_.end() || must_differ) series.colour = must_differ ? next() : (*same)->colour;
-      } else if (series.shape == Shape::Heatmap || (series.shape == Shape::Raster && rasters_ == 1)) {
-        series.colour = figures::kInk;
-      } else if (same != seen_.end()) {
-        followers_.emplace_back(&series, *same);
-      } else {
+        // In a legend, only the first reference line can have their colour.
+        const bool must_differ = !series.label.empty() && std::exchange(has_named_reference_, true);
+        series.colour = reference_;
+        if (must_differ) cycled_.push_back(&series);
+      } else if (series.shape != Shape::Heatmap && (series.shape != Shape::Raster || rasters_ > 1)) {
         cycled_.push_back(&series);
       }
-      if (same == seen_.end()) seen_.push_back(&series);
     }
+    previous_ = layer.series;
   }
 
   void finish() {
@@ -95,6 +96,15 @@ class Colours {
   }
 
  private:
+  // The series whose colour this one takes, which may be itself.
+  const Series* leader_of(const Series& series, std::size_t column) {
+    const Series* before = column < previous_.size() ? &previous_[column] : nullptr;
+    const bool repeats = before != nullptr && (series.label.empty() || before->label.empty()) &&
+                         series.shape != before->shape && series.x == before->x && series.y == before->y;
+    const Series* leader = repeats ? before : &series;
+    return series.label.empty() ? leader : by_label_.emplace(series.label, leader).first->second;
+  }
+
   Colour next() {
     while (index_ < figures::kPaletteSize && std::ranges::count(taken_, figures::palette(index_)) > 0)
       ++index_;
@@ -102,11 +112,13 @@ class Colours {
   }
 
   std::vector<Colour> taken_;
-  std::vector<const Series*> seen_;
+  std::span<const Series> previous_;
+  std::map<std::string, const Series*> by_label_;
   std::vector<Series*> cycled_;
   std::vector<std::pair<Series*, const Series*>> followers_;
+  Colour reference_ = figures::kGrey;  // One that shows against the other marks.
   int rasters_ = 0;
-  int named_levels_ = 0;
+  bool has_named_reference_ = false;
   int index_ = 0;
 };
 

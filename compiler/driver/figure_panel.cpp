@@ -151,7 +151,10 @@ class PanelMaker {
 
   void add_series(Layer& layer) {
     const auto shape = kShapes.find(layer.text("shape"));
-    if (shape == kShapes.end()) return;
+    if (layer.text("shape") == "axes") return;
+    if (shape == kShapes.end())
+      return fail(fmt::format("has a mark of the unknown shape `{}`", layer.text("shape")),
+                  "docs/figures.md lists the shapes");
     const bool is_reference = shape->second == Shape::Level || shape->second == Shape::Upright;
     if (shape->second == Shape::Heatmap) {
       add_heatmap(layer);

@@ -124,6 +124,30 @@ Value mark_function(const PrimitiveCall& call) {
   });
 }
 
+// Each array has a row for each point, except that a heat map's x goes with the columns of z.
+void require_matching_sizes(Elaborator& e, const Record& layer) {
+  const Value* z = layer.find("z");
+  const Field* first = nullptr;
+  for (const Field& field : layer.fields) {
+    const std::string& name = field.name;
+    const ir::Values shape = shape_of(field.value);
+    if (axis_of_field(name).empty() || name.ends_with("lim") || name.ends_with("span") || name == "z" ||
+        shape.empty())
+      continue;
+    if (first == nullptr) first = &field;
+    if (z != nullptr && shape_of(*z).size() == 2) {
+      require_same_size(
+          e, shape[0], shape_of(*z)[name == "x" ? 1 : 0],
+          fmt::format("there are {{}} values of `{}` for {{}} {}", name, name == "x" ? "columns" : "rows"),
+          "z has a row for each y, and a column for each x; `transpose` swaps them");
+    } else {
+      require_same_size(e, shape_of(first->value)[0], shape[0],
+                        fmt::format("there are {{}} values of `{}` for {{}} of `{}`", first->name, name),
+                        "give one for each point; a matrix has a row for each, and a column for each series");
+    }
+  }
+}
+
 Value make_mark(const PrimitiveCall& call) {
   Record layer{{{"shape", make_string(call.e, as_constant_string(call.e, call[0], call.role(0)))}}};
   for (const auto& [name, value] : as_record(call.e, call[1], call.role(1)).fields) {
@@ -131,6 +155,7 @@ Value make_mark(const PrimitiveCall& call) {
     const Tensor& tensor = as_tensor(call.e, value, fmt::format("`{}` of a mark", name));
     layer.set(name, tensor.with(tensor.data));
   }
+  require_matching_sizes(call.e, layer);
   return make_marks(call.e, {layer});
 }
 
@@ -175,9 +200,9 @@ bool has_marks(const Value& value) {
   return example != nullptr ? has_marks(*example) : value.object() != nullptr && kind_of(value) == "mark";
 }
 
-Value as_marks(Elaborator& e, const Value& value) {
+Value as_marks(Elaborator& e, const Value& value, Span written) {
   if (has_marks(value) || list_example(value) != nullptr) return value;
-  return call_standard(e, "_as_marks", {force(e, value)});
+  return call_standard(e, "_as_marks", {force(e, value), make_string(e, source_of({.span = written}))});
 }
 
 const Mark& as_mark(Elaborator& e, const Value& marks) {
@@ -191,8 +216,8 @@ const Mark& as_mark(Elaborator& e, const Value& marks) {
 }
 
 Value overlay(Elaborator& e, const Operand& left, const Operand& right) {
-  const Value under = as_marks(e, left.value);
-  const Value over = as_marks(e, right.value);
+  const Value under = as_marks(e, left.value, left.span);
+  const Value over = as_marks(e, right.value, right.span);
   const ir::Values panels = broadcast_shape(e, {{under, 0, left.span}, {over, 0, right.span}});
   if (panels.empty()) {
     Layers layers = as_mark(e, under).layers;

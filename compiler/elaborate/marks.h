@@ -22,7 +22,8 @@ std::string_view axis_of_field(std::string_view name);
 bool has_marks(const Value& value);
 
 // A mark or a list as it is, and a histogram, a posterior or the like as the stdlib draws it.
-Value as_marks(Elaborator& e, const Value& value);
+// The source at `written` names its axis.
+Value as_marks(Elaborator& e, const Value& value, Span written = {});
 const Mark& as_mark(Elaborator& e, const Value& marks);
 
 // `left + right`, where either has marks. A single mark is added to each panel of a list.

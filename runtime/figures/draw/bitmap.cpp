@@ -46,8 +46,24 @@ void Bitmap::walk(Point from, Point to, const Visit& visit) const {
   }
 }
 
+// Whether a long segment runs wholly over ink, which is much quicker to sample than to draw again.
+bool Bitmap::is_hidden(Point from, Point to) const {
+  constexpr double kPixelsApart = 3;
+  const double samples = std::max(std::abs(to.x - from.x), std::abs(to.y - from.y)) * density_ / kPixelsApart;
+  if (samples < 2) return false;
+  const Point step{(to.x - from.x) * density_ / samples, (to.y - from.y) * density_ / samples};
+  for (int k = 0; k <= samples; ++k) {
+    const int column = static_cast<int>((from.x * density_) + (k * step.x));
+    const int row = image_.height - 1 - static_cast<int>((from.y * density_) + (k * step.y));
+    if (column < 0 || column >= image_.width || row < 0 || row >= image_.height) return false;
+    if (ink_[(row * image_.width) + column] < 1) return false;
+  }
+  return true;
+}
+
 void Bitmap::stroke(std::span<const Point> path, double width, bool /*is_dashed*/) {
   for (std::size_t k = 1; k < path.size(); ++k) {
+    if (is_hidden(path[k - 1], path[k])) continue;
     walk(path[k - 1], path[k], [&](const Box& piece) {
       for_each_pixel(piece.grown(0.4 * width),
                      [](float& ink, float share, Point) { ink = std::max(ink, share); });
@@ -97,9 +113,13 @@ void Bitmap::dry() {
   const double full = std::max(ink_[*deep] - 1.5, 1.0);  // A few overlaps leave the rest at full strength.
   for (const std::uint32_t pixel : inked_) {
     const double ink = std::exchange(ink_[pixel], 0);
+    std::uint32_t& under = image_.pixels[pixel];
+    if (ink >= full && opacity_ == 1) {
+      under = kOpaque | colour_;
+      continue;
+    }
     const double shade = std::lerp(kFaintest * std::min(ink, 1.0), 1, std::min(ink / full, 1.0));
     const double opacity = opacity_ * std::round(shade * kShades) / kShades;
-    std::uint32_t& under = image_.pixels[pixel];
     under = blend(under, colour_, opacity) | (blend(under >> 24U, 0xff, opacity) << 24U);
   }
   inked_.clear();

@@ -26,6 +26,7 @@ class Bitmap : public Pen {
   void for_each_pixel(const Box& box, const Visit& visit);
   template <typename Visit>
   void walk(Point from, Point to, const Visit& visit) const;
+  [[nodiscard]] bool is_hidden(Point from, Point to) const;
   void dry();
 
   double density_;

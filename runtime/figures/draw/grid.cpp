@@ -93,7 +93,8 @@ extern "C" void bnm_render_figure(const Figure& figure, Format format, std::stri
   for (std::size_t k = 0; k < panels.size(); ++k) {
     Track& column = columns[panels[k].column];
     Track& row = rows[-panels[k].row];
-    layouts[k].set_numbers_width(column.numbers);
+    if (column.numbers < layouts[k].numbers_width() + (2 * kLabelSize))
+      layouts[k].set_numbers_width(column.numbers);
     for (std::size_t j = 0; j < panels.size(); ++j) {
       if (panels[j].column == panels[k].column && panels[j].row == panels[k].row + 1)
         layouts[k].stand_on(layouts[j]);

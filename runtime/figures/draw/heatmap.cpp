@@ -8,7 +8,7 @@ using Cells = std::pair<std::size_t, std::size_t>;  // The first, and one past t
 std::uint32_t pixel_of(double share, const Panel& panel) {
   constexpr double kShades = 255;
   const double rounded = std::round(share * kShades) / kShades;
-  return 0xff000000U | (panel.is_diverging ? diverging_colour(rounded) : sequential_colour(rounded));
+  return kOpaque | (panel.is_diverging ? diverging_colour(rounded) : sequential_colour(rounded));
 }
 
 // For each pixel along an axis, the cells under it. Wide pixels keep the file of a fine map small.
@@ -58,7 +58,9 @@ Image paint_heatmap(const Series& map, const Frame& frame, const Panel& panel, c
           count += std::isnan(place) ? 0 : 1;
         }
       }
-      image.pixels.push_back(count == 0 ? 0 : pixel_of(total / count / colours.length(), panel));
+      const bool is_grey = panel.is_diverging && first < end && row->first < row->second;
+      image.pixels.push_back(count == 0 ? (is_grey ? kOpaque | kGrey : 0)
+                                        : pixel_of(total / count / colours.length(), panel));
     }
   }
   return image;

@@ -11,6 +11,8 @@ namespace bnm::figures {
 
 using Surface = std::unique_ptr<cairo_surface_t, decltype(&cairo_surface_destroy)>;
 
+inline constexpr std::uint32_t kOpaque = 0xff000000;
+
 // Premultiplied ARGB, from the top row down.
 struct Image {
   int width = 0;

@@ -61,9 +61,10 @@ void Plotter::enter(Point origin) {
 
 void Plotter::axis(const Box& frame, const Scale& scale, Side side) {
   // The window counts in steps between ticks, so that no size of number troubles PLplot.
-  const auto [from, to] = scale.in_steps();
-  const std::string options =
-      std::string(side == Side::Right ? "c" : "b") + (scale.has_minor_ticks() ? "itls" : "it");
+  const bool is_even = scale.rule() != Scale::Rule::Uneven;
+  const auto [from, to] = is_even ? scale.in_steps() : std::pair(0.0, 1.0);
+  std::string options = side == Side::Right ? "c" : "b";
+  if (is_even) options += scale.rule() == Scale::Rule::Decades ? "itls" : "it";
   dip(kInk, 1);
   plwidth(kAxisWidth * kUnitsPerPoint);
   set_viewport(frame);
@@ -75,6 +76,15 @@ void Plotter::axis(const Box& frame, const Scale& scale, Side side) {
     plbox("", 0, 0, options.c_str(), 1, 0);
   }
   enter(origin_);
+  if (is_even) return;
+  for (const Tick& tick : scale.ticks()) {
+    const double edge = side == Side::Right ? frame.right : frame.left - kTickLength;
+    if (side == Side::Bottom) {
+      pljoin(tick.place, 0, tick.place, -kTickLength);
+    } else {
+      pljoin(edge, tick.place, edge + kTickLength, tick.place);
+    }
+  }
 }
 
 void Plotter::write(const Text& text, Point place) {

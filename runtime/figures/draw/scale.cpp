@@ -8,7 +8,9 @@
 namespace bnm::figures {
 namespace {
 
-constexpr double kLargest = 1e300;  // So that no difference overflows.
+constexpr double kLargest = 2e307;  // So that no difference overflows.
+constexpr double kSmallest = 1e-300;
+constexpr double kShortLog = 0.6;  // A log axis of fewer decades has evenly spaced values at its ticks.
 constexpr double kSlack = 1e-6;
 
 std::string with_minus(std::string number) { return number[0] == '-' ? number.replace(0, 1, "−") : number; }
@@ -51,13 +53,13 @@ Scale::Scale(const Axis& axis, const Reach& reach, double length, bool is_horizo
     : is_log_(axis.is_log), length_(length) {
   choose_ends(axis, reach);
   to_ += (to_ - from_) * headroom / (length - headroom);
-  if (is_log_) {
+  if (is_log_ && std::abs(to_ - from_) > kShortLog) {
     tick_by_decades();
     return;
   }
   const bool is_named = !axis.categories.empty();
   const auto crowded = [&] {
-    const double room = (length_ * step_ / std::abs(to_ - from_)) - kTickSize;
+    const double room = std::abs(ticks_[1].place - ticks_[0].place) - kTickSize;
     return std::ranges::any_of(ticks_,
                                [&](const Tick& tick) { return width_of(tick.label, kTickSize) > room; });
   };
@@ -94,35 +96,33 @@ void Scale::choose_ends(const Axis& axis, const Reach& reach) {
     if (reach.loose.low < reach.exact.low) all.low -= margin;
     if (reach.loose.high > reach.exact.high) all.high += margin;
   }
-  // A log axis reaches far enough to have two ticks.
-  if (is_log_ && all.high - all.low < 0.5) {
-    const auto unit = [](double end) { return std::pow(10, std::floor(end)); };
-    all = {std::log10(std::floor(std::pow(10, all.low) / unit(all.low)) * unit(all.low)),
-           std::log10(std::ceil(std::pow(10, all.high) / unit(all.high)) * unit(all.high))};
-  }
   from_ = std::isnan(lowest) ? all.low : lowest;
   to_ = std::isnan(highest) ? all.high : highest;
   const double size = std::max(std::abs(from_), std::abs(to_));
-  if (!(to_ - from_ > std::max(1e-12 * size, 1 / kLargest)) || std::isinf(size)) {
+  if (to_ - from_ <= std::max(1e-12 * size, kSmallest)) {
+    // One value, or data wholly beyond a limit.
     const double centre = std::isnan(highest) ? from_ : to_;
-    const double half =
-        is_log_ || axis.is_whole || size < 1 / kLargest ? std::max(1.0, 1e-9 * size) : 0.1 * std::abs(centre);
-    from_ = std::isnan(lowest) || !std::isnan(highest) ? centre - (half > 0 ? half : 1) : centre;
-    to_ = std::isnan(highest) || !std::isnan(lowest) ? centre + (half > 0 ? half : 1) : centre;
+    const bool by_ones = is_log_ || axis.is_whole || std::abs(centre) < 10 * kSmallest;
+    const double half = by_ones ? std::max(1.0, 1e-9 * size) : 0.1 * std::abs(centre);
+    from_ = std::isnan(lowest) || !std::isnan(highest) ? centre - half : centre;
+    to_ = std::isnan(highest) || !std::isnan(lowest) ? centre + half : centre;
   }
   if (is_reversed || (axis.runs_down && std::isnan(lowest) && std::isnan(highest))) std::swap(from_, to_);
 }
 
 void Scale::tick_evenly(const Axis& axis, double spacing) {
-  step_ = round_step(std::abs(to_ - from_) * (spacing / length_), axis.is_degrees);
-  if (axis.is_whole && std::abs(to_ - from_) >= 1) step_ = std::max(step_, 1.0);
-  if (!axis.is_filled) reach_near_ticks(axis);
-  const auto [low, high] = std::minmax(from_, to_);
+  const auto value_at = [&](double end) { return is_log_ ? std::pow(10, end) : end; };
+  const double range = std::abs(value_at(to_) - value_at(from_));
+  step_ = round_step(range * (spacing / length_), axis.is_degrees);
+  if (axis.is_whole && range >= 1) step_ = std::max(step_, 1.0);
+  if (!axis.is_filled && !is_log_) reach_near_ticks(axis);
+  const auto [low, high] = std::minmax({value_at(from_), value_at(to_)});
   ticks_.clear();
-  for (std::int64_t k = std::llround(std::ceil((low / step_) - kSlack)); k <= (high / step_) + kSlack; ++k) {
+  const std::int64_t last = std::llround(std::floor((high / step_) + kSlack));
+  for (std::int64_t k = std::llround(std::ceil((low / step_) - kSlack)); k <= last; ++k) {
     const double value = static_cast<double>(k) * step_;
     if (axis.categories.empty()) {
-      add_tick(value, number_label(value, step_, std::max(-low, high)));
+      add_tick(coordinate(value), number_label(value, step_, std::max(-low, high)));
     } else if (value >= 0 && value < static_cast<double>(axis.categories.size()) &&
                value == std::floor(value)) {
       add_tick(value, axis.categories[static_cast<std::size_t>(value)]);
@@ -130,7 +130,7 @@ void Scale::tick_evenly(const Axis& axis, double spacing) {
   }
 }
 
-// Labels the decades; on a short axis also 2 and 5 times each, or every multiple, or at last its ends.
+// Labels the decades; on a short axis also 2 and 5 times each or further multiples.
 void Scale::tick_by_decades() {
   constexpr double kSpacing = 22;
   const auto [low, high] = std::minmax(from_, to_);
@@ -141,8 +141,7 @@ void Scale::tick_by_decades() {
     if (is_plain) return number_label(multiple * unit, unit, 1);
     return (multiple == 1 ? "" : fmt::format("{}×", multiple)) + power_of_ten(decade);
   };
-  for (const std::vector<int>& multiples :
-       {std::vector{1}, {1, 2, 5}, {1, 2, 3, 4, 6}, {1, 2, 3, 4, 5, 6, 7, 8, 9}}) {
+  for (const std::vector<int>& multiples : {std::vector{1}, {1, 2, 5}, {1, 2, 3, 4, 6}}) {
     ticks_.clear();
     for (int decade = static_cast<int>(std::floor(low / step_) * step_); decade <= high + kSlack;
          decade += static_cast<int>(step_)) {
@@ -153,18 +152,20 @@ void Scale::tick_by_decades() {
     }
     if (ticks_.size() >= 3 || (ticks_.size() == 2 && high - low > 1.7) || step_ > 1) return;
   }
-  if (ticks_.size() == 2) return;
-  ticks_.clear();
-  for (const double end : {low, high}) add_tick(end, fmt::format("{:g}", std::pow(10, end)));
 }
 
 void Scale::add_tick(double coordinate, std::string label) {
   ticks_.push_back({place_of_coordinate(coordinate), std::move(label)});
 }
 
+Scale::Rule Scale::rule() const {
+  if (is_log_ && std::abs(to_ - from_) <= kShortLog) return Rule::Uneven;
+  return is_log_ && step_ == 1 ? Rule::Decades : Rule::Steps;
+}
+
 double Scale::coordinate(double value) const {
   if (!std::isfinite(value) || (is_log_ && value <= 0)) return std::nan("");
-  return is_log_ ? std::log10(std::clamp(value, 1 / kLargest, kLargest))
+  return is_log_ ? std::log10(std::clamp(value, kSmallest, kLargest))
                  : std::clamp(value, -kLargest, kLargest);
 }
 

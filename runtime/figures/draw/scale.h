@@ -46,7 +46,9 @@ class Scale {
   [[nodiscard]] const std::vector<Tick>& ticks() const { return ticks_; }
   // Its two ends, counted in steps between ticks.
   [[nodiscard]] std::pair<double, double> in_steps() const { return {from_ / step_, to_ / step_}; }
-  [[nodiscard]] bool has_minor_ticks() const { return is_log_ && step_ == 1; }
+  // Where its ticks are: at each step, there and at the multiples of each decade, or by no such rule.
+  enum class Rule : std::uint8_t { Steps, Decades, Uneven };
+  [[nodiscard]] Rule rule() const;
 
  private:
   void choose_ends(const Axis& axis, const Reach& reach);

@@ -18,9 +18,12 @@ double opacity_of(const Series& series) {
 }
 
 // Of each run of points within one column of pixels, keeps the first, lowest, highest and last.
-Path thinned(const Path& path) {
+// All that lies to one side of the frame is one column.
+Path thinned(const Path& path, const Frame& frame) {
   Path kept;
-  const auto column = [](Point point) { return std::floor(point.x * kPixelsPerPoint); };
+  const auto column = [&](Point point) {
+    return std::floor(std::clamp(point.x, -1.0, frame.x.length() + 1) * kPixelsPerPoint);
+  };
   for (auto first = path.begin(); first != path.end();) {
     const auto end =
         std::find_if(first, path.end(), [&](Point point) { return column(point) != column(*first); });
@@ -44,18 +47,20 @@ std::vector<Path> pieces_of(const Series& line, const Frame& frame) {
       pieces.emplace_back();
     }
   }
-  for (Path& piece : pieces) piece = thinned(piece);
+  for (Path& piece : pieces) piece = thinned(piece, frame);
   return pieces;
 }
 
 void draw_line(const Series& line, const Frame& frame, bool is_crowded, Pen& pen) {
   const std::vector<Path> pieces = pieces_of(line, frame);
-  double travel = 0;
+  // A jagged line would blot at the usual width.
+  constexpr int kManyTurns = 60;
+  int turns = 0;
   for (const Path& piece : pieces) {
-    for (std::size_t k = 1; k < piece.size(); ++k)
-      travel += std::min(std::abs(piece[k].y - piece[k - 1].y), frame.y.length());
+    for (std::size_t k = 2; k < piece.size(); ++k)
+      turns += (piece[k].y > piece[k - 1].y) != (piece[k - 1].y > piece[k - 2].y) ? 1 : 0;
   }
-  const double width = is_crowded || travel > 6 * frame.x.length() ? kFineWidth : kLineWidth;
+  const double width = is_crowded || turns > kManyTurns ? kFineWidth : kLineWidth;
   for (const Path& piece : pieces) {
     if (piece.size() == 1 && frame.box().holds(piece[0])) pen.dot(piece[0], width);
     if (piece.size() > 1) pen.stroke(piece, width, line.is_dashed);
@@ -122,7 +127,7 @@ void draw_bars(const Series& bars, const Frame& frame, Pen& pen) {
     if (outline.empty()) return;
     outline.push_back({outline.back().x, foot});
     outline.push_back({outline.front().x, foot});
-    pen.fill(thinned(outline));
+    pen.fill(thinned(outline, frame));
     outline.clear();
   };
   for (std::size_t k = 0; k < bars.y.size(); ++k) {
