@@ -98,7 +98,12 @@ Item Emitter::element_of(const Array& whole, const ir::Value* value, std::span<i
 }
 
 Array Emitter::allocate_like(const ir::Value* value, bool is_private) {
-  return memory_.allocate(value->scalar, shape(value), is_private, site_);
+  // A size that varies but is surely small is rounded up, so that the array can be on the stack.
+  constexpr std::int64_t kSurelySmall = 256;
+  LlvmValues sizes = shape(value);
+  if (value->rank() == 1 && value->shape.front()->range.high <= kSurelySmall)
+    sizes.front() = w_.integer(std::max<std::int64_t>(value->shape.front()->range.high, 0));
+  return memory_.allocate(value->scalar, sizes, is_private, site_);
 }
 
 Destination Emitter::storage_for(const ir::Value* result, bool can_mask) {

@@ -139,11 +139,12 @@ std::optional<DirectWrite> StoragePlan::direct_write(const Block& body, const Va
     if (any_in(arrays_used(*later), overwritten)) return std::nullopt;
   }
   DirectWrite write{source, {}};
-  for (const Value* used : arrays_used(maker)) {
+  for (Value* used : arrays_used(maker)) {
     if (!overwritten.contains(used)) continue;
-    if (maker.blocks.empty() || is_reshaped || std::ranges::find(old, used) == old.end()) return std::nullopt;
+    // An array of the same shape is either all of the old one or apart from it.
+    if (maker.blocks.empty() || is_reshaped || used->shape != old.front()->shape) return std::nullopt;
     if (maker.code == Code::If) {
-      write.old_rows = old;
+      write.old_rows.push_back(used);
       continue;
     }
     const std::optional<Values> rows = rows_read(maker, used);
