@@ -56,7 +56,8 @@ class Drawing:
         return found
 
     def dots(self, colour=BLUE, log=False):
-        return np.array([path[0] for path in self.paths(colour, log) if np.ptp(path, axis=0).max() == 0])
+        """The middles of the paths, if all of that colour are dots."""
+        return np.array([path.mean(axis=0) for path in self.paths(colour, log)])
 
 
 @pytest.fixture

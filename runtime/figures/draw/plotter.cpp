@@ -119,10 +119,11 @@ void Plotter::box(const Box& box) {
                   Point{box.left, box.top}});
 }
 
-// A round pen, set down once.
+// A round pen, barely moved: some PDF readers stretch a stroke of no length by a pixel.
 void Plotter::dot(Point centre, double radius) {
   plwidth(2 * radius * kUnitsPerPoint);
-  pljoin(centre.x, centre.y, centre.x, centre.y);
+  constexpr double kNudge = 0.02;
+  pljoin(centre.x - kNudge, centre.y, centre.x + kNudge, centre.y);
 }
 
 }  // namespace bnm::figures
