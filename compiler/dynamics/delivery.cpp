@@ -25,6 +25,8 @@ std::vector<Member*> event_driven_states(Part& connection) {
   return found;
 }
 
+bool is_summed(const Part& part, const Member& state) { return part.sums != nullptr && state.is_stepped(); }
+
 class Delivery {
  public:
   Delivery(Moment& integrated, Part& connection, ClauseKind side, Record states)
@@ -49,7 +51,14 @@ class Delivery {
     }
     const std::optional<std::vector<Jump>> jumps = as_jumps();
     if (!jumps) return visit_each("_deliver", {part_.wiring, firing.spiking, first});
-    for (const Jump& jump : *jumps) states_.set(jump.target.key(), after_jumps(jump, firing));
+    // The states that are summed still get their own jumps, in case the program reads them.
+    Record own;
+    if (part_.sums != nullptr) own = visit_each("_deliver", {part_.wiring, firing.spiking, first});
+    for (const Jump& jump : *jumps) {
+      states_.set(jump.onto.part->key(jump.state->name), after_jumps(jump, firing));
+      if (jump.onto.part == part_.sums)
+        states_.set(part_.key(jump.state->name), *own.find(part_.key(jump.state->name)));
+    }
     return states_;
   }
 
@@ -58,9 +67,10 @@ class Delivery {
   }
 
  private:
-  // `post.x += amount`, where the amount is a constant.
+  // `post.x += amount`, or `g += amount` for a state that is summed, where the amount is a constant.
   struct Jump {
-    Target target;
+    Selection onto;
+    const Member* state;
     const ast::Assignment* assignment;
     Slot amount;
   };
@@ -81,13 +91,19 @@ class Delivery {
     std::vector<Jump> jumps;
     for (const ast::Statement& statement : lines_[0].clause().body) {
       const auto* assignment = statement.as<ast::Assignment>();
-      if (assignment == nullptr || assignment->op.value_or(Operator::Multiply) > Operator::Subtract)
-        return std::nullopt;
+      if (assignment == nullptr || !is_addition(*assignment)) return std::nullopt;
       const auto* field = assignment->target->as<ast::Member>();
-      if (field == nullptr || field->target->span.text() != "post") return std::nullopt;
-      const Target& target =
-          *std::ranges::find(targets_[0], std::vector<std::string>{"post", field->name}, &Target::path);
-      const Tensor* state = states_.find(target.key())->tensor();
+      Selection onto = part_.target;
+      const Member* member = part_.find(statement.name);
+      if (field != nullptr && field->target->span.text() == "post") {
+        member = onto.part->find(field->name);
+      } else if (assignment->target->as<ast::Name>() != nullptr && member != nullptr &&
+                 is_summed(part_, *member)) {
+        onto = {part_.sums, e_.ir.integer(0), part_.sums->count};
+      } else {
+        return std::nullopt;
+      }
+      const Tensor* state = states_.find(onto.part->key(member->name))->tensor();
       const std::optional<Slot> amount = moment_.network.constant(part_, lines_[0], *assignment->value);
       if (state == nullptr || state->rank() != 1 || !amount || amount->value.tensor() == nullptr)
         return std::nullopt;
@@ -95,16 +111,15 @@ class Delivery {
       const bool is_listed = is_one_to_one() && assignment->value->as<ast::Name>() != nullptr;
       if (amount->value.tensor()->rank() != (amount->is_shared ? 0 : 1) || !(amount->is_shared || is_listed))
         return std::nullopt;
-      jumps.push_back({target, assignment, *amount});
+      jumps.push_back({onto, member, assignment, *amount});
     }
     return jumps;
   }
 
   Value after_jumps(const Jump& jump, const Firing& firing) {
     const Elaborator::At at(e_, jump.assignment->value->span);
-    const Value& state = *states_.find(jump.target.key());
-    const Value free_at =
-        jump.target.state->is_held ? *states_.find(jump.target.part->key(kFreeAt)) : Value{};
+    const Value& state = *states_.find(jump.onto.part->key(jump.state->name));
+    const Value free_at = jump.state->is_held ? *states_.find(jump.onto.part->key(kFreeAt)) : Value{};
     const Value tick = plain(moment_.clock.tick);
     const auto [before, size] = in_common(e_, *state.tensor(), *jump.amount.value.tensor(), "add {1} to {0}",
                                           jump.assignment->target->span, jump.assignment->value->span);
@@ -115,13 +130,13 @@ class Delivery {
       return with_shape_of(e_,
                            call_standard(e_, "_add_to_targets",
                                          {part_.wiring, firing.spiking, plain(part_.source.first), before,
-                                          plain(part_.target.first), amount.value, free_at, tick}),
+                                          plain(jump.onto.first), amount.value, free_at, tick}),
                            before);
     }
     return with_shape_of(
         e_,
         change_some(
-            e_, before, part_.target,
+            e_, before, jump.onto,
             [&](const Value& element, ir::Value* k) {
               const auto at_end = [&](const Value& array, const Part::End& end) {
                 return array.is_none() ? array
@@ -137,7 +152,10 @@ class Delivery {
   Record visit_each(const std::string& function, std::vector<Value> arguments) {
     std::vector<std::string> keys;
     for (const std::vector<Target>& some : targets_) {
-      for (const Target& target : some) keys.push_back(target.key());
+      for (const Target& target : some) {
+        keys.push_back(target.key());
+        if (is_summed(*target.part, *target.state)) keys.push_back(part_.sums->key(target.state->name));
+      }
     }
     for (const Member* state : event_driven_states(part_))
       keys.insert(keys.end(), {part_.key(state->name), part_.key(kMovedTo)});
@@ -163,11 +181,19 @@ class Delivery {
     const auto store = [&](const std::string& key, ir::Value* index, const Value& value) {
       changed.set(key, index != nullptr ? with_element(e_, *changed.find(key), index, value) : value);
     };
+    const auto add = [&](const std::string& key, ir::Value* index, const Value& jump) {
+      store(key, index, apply_binary(e_, Operator::Add, {element_at(e_, *changed.find(key), index)}, {jump}));
+    };
     Record moved;
     for (Member* state : event_driven_states(part_)) moved.set(state->name, synapse().read(*state));
     for (std::size_t k = 0; k < lines_.size(); ++k) {
       Place& place = synapse();
       place.overrides = moved;
+      // A block only adds to a state that is summed, so from zero it gives the jump.
+      for (const Target& each : targets_[k]) {
+        if (is_summed(*each.part, *each.state))
+          place.overrides.set(each.state->name, Tensor{.data = e_.ir.real(0), .fits_any_dimension = true});
+      }
       const std::vector<Value> values = run_block(place, lines_[k], targets_[k], nullptr);
       const Elaborator::At at(e_, lines_[k].statement->span);
       for (std::size_t n = 0; n < values.size(); ++n) {
@@ -177,6 +203,9 @@ class Delivery {
           require_finite(moment_, *written.part, *written.state, values[n], index);
         if (written.state->is_event_driven) {
           moved.set(written.state->name, values[n]);
+        } else if (is_summed(*written.part, *written.state)) {
+          add(written.key(), id, values[n]);
+          add(part_.sums->key(written.state->name), target, values[n]);
         } else {
           store(written.key(), index, unless_held(written, index, values[n], *changed.find(written.key())));
         }

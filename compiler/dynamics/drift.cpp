@@ -13,17 +13,13 @@ namespace {
 using namespace elaborate;
 using Inside = ir::Builder::Inside;
 
-bool is_stepped(const Member& member) {
-  return member.equation.statement != nullptr && !member.is_event_driven;
-}
-
 // The slopes of one neuron, synapse or circuit, in the types that their states need, by key.
 Record slopes_at(Place& place) {
   Network& network = place.moment.network;
   Elaborator& e = network.e;
   Record slopes;
   for (Member& state : place.part.members) {
-    if (!is_stepped(state)) continue;
+    if (!state.is_stepped()) continue;
     const Value value = place.read(state);
     const Value slope = place.slope(state);
     const Place::Enter enter(place, state.equation, nullptr);
@@ -70,7 +66,7 @@ Drift::Drift(Network& owner, const Record& states) : network(owner), first(state
   for (Part& part : network.parts) {
     for (Member& state : part.members) {
       const std::string key = part.key(state.name);
-      for (std::size_t k = 0; is_stepped(state) && k < leaves(*states.find(key)).size(); ++k)
+      for (std::size_t k = 0; state.is_stepped() && k < leaves(*states.find(key)).size(); ++k)
         variables.push_back({&part, &state, starts.at(key) + k});
     }
   }
@@ -88,7 +84,7 @@ ir::Block* Drift::specialise() {
     Moment& moment = network.moment(*with_leaves(first, function->parameters).record(),
                                     {time[0], time[1], time[1], time[2], time[3]});
     for (Part& part : network.parts) {
-      if (std::ranges::any_of(part.members, is_stepped))
+      if (std::ranges::any_of(part.members, &Member::is_stepped))
         slopes = overlaid(slopes, *moment.gather(part, slopes_at).value.record());
     }
   }

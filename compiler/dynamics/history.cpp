@@ -90,6 +90,13 @@ Value delayed_source(Place& synapse, Member& member) {
                     neuron);
 }
 
+void add_histories(Network& network, Record& states) {
+  for (const auto& [key, history] : network.histories) {
+    if (states.find(key) == nullptr)
+      states.set(key, repeat(network.e, history.value(network.start()), {&history.length, 1}));
+  }
+}
+
 Record remember(Moment& moment) {
   Record states = moment.states;
   for (const auto& [key, history] : moment.network.histories) {

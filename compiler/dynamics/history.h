@@ -10,6 +10,8 @@ Value delayed_value(Place& place, Sight sight, const ast::Call& call, const Scop
 // `pre.x` in a connection with a delay.
 Value delayed_source(Place& synapse, Member& member);
 
+// Adds the first value of each history that the states lack.
+void add_histories(Network& network, Record& states);
 // Adds this step's row to each history.
 Record remember(Moment& moment);
 

@@ -1,5 +1,6 @@
 #include "compiler/dynamics/inputs.h"
 
+#include "compiler/dynamics/lumping.h"
 #include "compiler/dynamics/network.h"
 #include "compiler/dynamics/place.h"
 #include "compiler/dynamics/view.h"
@@ -71,8 +72,7 @@ void add_feed(Network& network, Part& part, Line line) {
         "not-assignable", fmt::format("`{}` is not an input of {}", member->name, onto.part->title()),
         member->role == Role::State ? for_state : fmt::format("declare it as `input {}: ...`", member->name));
   }
-  if (assignment.op.value_or(Operator::Add) > Operator::Subtract ||
-      (!assignment.op && part.kind == Part::Kind::Connection))
+  if (!is_addition(assignment) && (assignment.op || part.kind == Part::Kind::Connection))
     e.fail("not-assignable", "an input is the sum of what it is given", "write `+=` or `-=`");
   const bool is_pre =
       part.kind == Part::Kind::Connection && target.as<ast::Member>()->target->as<ast::Name>()->name == "pre";
@@ -93,15 +93,17 @@ void add_start(Network& network, Part& circuit, Line line) {
 }
 
 // What a connection gives each neuron of one end.
-Value synaptic_sum(Moment& moment, const Feed& feed, const ast::Expr& term) {
-  Network& network = moment.network;
-  Elaborator& e = network.e;
+Value synaptic_sum(Moment& moment, const Feed& feed) {
+  Elaborator& e = moment.network.e;
+  if (moment.phase == Moment::Phase::Running && reads_sums(*feed.from, feed.line))
+    return moment
+        .gather(*feed.from->sums, [&](Place& sum) { return summed_synapse(sum).contribution(feed.line); })
+        .value;
   const Value each = make_function(e, "", [&](Elaborator& /*e*/, const Arguments& given) {
     Place& synapse = moment.place(*feed.from, given[0].value.tensor()->data);
     synapse.source = given[1].value.tensor()->data;
     synapse.target = given[2].value.tensor()->data;
-    const Place::Enter enter(synapse, feed.line, network.brain_key);
-    return synapse.evaluate(term, feed.line.sight);
+    return synapse.contribution(feed.line);
   });
   return call_standard(e, "_sum_onto", {feed.from->wiring, each, plain(e.ir.boolean(feed.onto_targets))});
 }
@@ -123,8 +125,8 @@ Value with_feed(Moment& moment, const Member& input, const Value& total, const F
                        describe(given)),
            "give it one value, or one for each element");
   };
-  const Value given = is_synaptic ? synaptic_sum(moment, feed, *assignment.value)
-                                  : circuit.evaluate(*assignment.value, Sight::Own);
+  const Value given =
+      is_synaptic ? synaptic_sum(moment, feed) : circuit.evaluate(*assignment.value, Sight::Own);
   const auto add_whole = [&](const Value& before) {
     if (feed.subscripts == nullptr) return add(before, given);
     const Subscripts some = evaluate(e, *feed.subscripts, circuit.scope_for(*assignment.target, Sight::Own));

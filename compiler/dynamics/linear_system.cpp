@@ -18,17 +18,6 @@ using Table = std::vector<std::vector<bool>>;
 constexpr std::int64_t kMostDenseInCircuits = 500;
 constexpr std::int64_t kMostDenseInGroups = 64;
 
-// The scalar that fills the array, or else the array.
-ir::Value* collapsed(ir::Builder& ir, ir::Value* array) {
-  ir::Value* element = array;
-  while (element->rank() > 0) {
-    element = ir.index(element, ir.integer(0));
-    if (element->is(Code::Index) || element->op == nullptr) return array;
-    if (array->is(Code::Pack) || array->is(Code::Update)) return array;
-  }
-  return element;
-}
-
 Table closure(Table reaches) {
   for (std::size_t via = 0; via < reaches.size(); ++via) {
     reaches[via][via] = true;

@@ -86,6 +86,8 @@ struct Member {
   Part* starter = nullptr;
   bool is_held = false;
   bool is_event_driven = false;  // Moved only when it is read.
+
+  [[nodiscard]] bool is_stepped() const { return equation.statement != nullptr && !is_event_driven; }
 };
 
 struct Part {
@@ -118,6 +120,9 @@ struct Part {
   End target{};
   Value wiring{};
   std::optional<Slot> delay{};  // In steps.
+  // A connection, and the part that holds its states summed for each target, point to each other.
+  Part* sums = nullptr;
+  Part* summed = nullptr;
 
   // Adds the members that the statements declare.
   void declare(Elaborator& e, const ast::Statements& statements, Sight sight);
@@ -148,6 +153,10 @@ struct Part {
   [[nodiscard]] std::string title() const;
   [[nodiscard]] std::string_view element_noun() const;
 };
+
+inline bool is_addition(const ast::Assignment& assignment) {
+  return assignment.op == ast::Operator::Add || assignment.op == ast::Operator::Subtract;
+}
 
 // Names a state that the compiler adds for what is written there.
 std::string hidden_name(std::string_view purpose, const Span& span);

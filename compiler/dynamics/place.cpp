@@ -2,6 +2,7 @@
 
 #include "compiler/dynamics/history.h"
 #include "compiler/dynamics/instance.h"
+#include "compiler/dynamics/lumping.h"
 #include "compiler/dynamics/network.h"
 #include "compiler/dynamics/view.h"
 #include "compiler/elaborate/convert.h"
@@ -179,7 +180,13 @@ Value Place::own_element(const Value& value, std::size_t rank, std::string_view 
   return element_at(e_, element_at(e_, value, end_index(part.source)), end_index(part.target));
 }
 
+Value Place::contribution(Line line) {
+  const Enter enter(*this, line, moment.network.brain_key);
+  return evaluate(*line.statement->as<ast::Assignment>()->value, line.sight);
+}
+
 Value Place::slope(const Member& state) {
+  if (part.summed != nullptr) return summed_synapse(*this).slope(*part.summed->find(state.name));
   const Enter enter(*this, state.equation, moment.network.brain_key);
   return evaluate(*state.equation.statement->as<ast::Equation>()->slope, state.equation.sight);
 }

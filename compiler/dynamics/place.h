@@ -30,6 +30,8 @@ class Place : public elaborate::Dynamics {
   Value compute(Member& member);
   // The right side of a state's equation.
   Value slope(const Member& state);
+  // What one synapse gives in a line such as `post.drive += e`.
+  Value contribution(Line line);
   // A state as it is stored, by its name within the part.
   Value stored(std::string_view name);
   ir::Value* is_refractory();

@@ -4,6 +4,7 @@
 #include "compiler/dynamics/continuation.h"
 #include "compiler/dynamics/history.h"
 #include "compiler/dynamics/integrator.h"
+#include "compiler/dynamics/lumping.h"
 #include "compiler/dynamics/method.h"
 #include "compiler/dynamics/recording.h"
 #include "compiler/elaborate/convert.h"
@@ -43,7 +44,8 @@ Record first_states(Network& network) {
       states.set(part.key(member.name), start.whole(part, member));
       const Elaborator::At at_part(network.e, part.span());
       const Elaborator::At at(network.e, member.line.statement->span);
-      require_finite(start, part, member, start.whole(part, member), nullptr);
+      if (part.kind != Part::Kind::Connection)
+        require_finite(start, part, member, start.whole(part, member), nullptr);
     }
   }
   add_event_states(network, states);
@@ -57,11 +59,12 @@ Value settled(Network& network, const std::function<Value(const Record&)>& build
   network.complete();
   Record states = first_states(network);
   sample(network.start(), false);  // Finds most histories.
+  add_histories(network, states);
+  for (std::size_t k = network.parts.size(); k-- > 0;) {
+    if (network.parts[k].kind == Part::Kind::Connection) lump(network, network.parts[k], states);
+  }
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    for (const auto& [key, history] : network.histories) {
-      if (states.find(key) == nullptr)
-        states.set(key, repeat(e, history.value(network.start()), {&history.length, 1}));
-    }
+    add_histories(network, states);
     try {
       return build(states);
     } catch (const Unsettled& unsettled) {
@@ -170,6 +173,7 @@ class Simulation {
     clock.reached = network_.time_of(add(tick, e_.ir.integer(1)));
     Moment& integrated = network_.moment(states, clock);
     for (const Variable& variable : drift_.variables) {
+      if (variable.part->sums != nullptr) continue;
       const Elaborator::At at_part(e_, variable.part->span());
       const Elaborator::At at(e_, variable.state->equation.statement->span);
       require_finite(integrated, *variable.part, *variable.state,

@@ -48,6 +48,17 @@ Value with_shape_of(Elaborator& e, const Value& value, const Value& like) {
   return typed;
 }
 
+ir::Value* collapsed(ir::Builder& builder, ir::Value* array) {
+  ir::Value* element = array;
+  while (element->rank() > 0) {
+    if (!element->is(ir::Code::Loop)) return array;
+    ir::Value* row = builder.index(element, builder.integer(0));
+    if (row->is(ir::Code::Index) && row->op->operands[0] == element) return array;
+    element = row;
+  }
+  return element;
+}
+
 Record only(const Record& all, const std::vector<std::string>& keys) {
   Record some;
   for (const std::string& key : keys) some.set(key, *all.find(key));

@@ -14,6 +14,9 @@ Value with_element(Elaborator& e, const Value& array, ir::Value* index, const Va
 // `value` broadcast to the shape of `like`, in the type that holds both, without tags.
 Value with_shape_of(Elaborator& e, const Value& value, const Value& like);
 
+// The scalar that fills the array, or else the array.
+ir::Value* collapsed(ir::Builder& builder, ir::Value* array);
+
 // The states that have these keys, and all with some replaced.
 Record only(const Record& all, const std::vector<std::string>& keys);
 Record overlaid(Record all, const Record& some);

@@ -1,0 +1,177 @@
+#include "compiler/dynamics/lumping.h"
+
+#include "compiler/dynamics/blocks.h"
+#include "compiler/dynamics/network.h"
+#include "compiler/dynamics/relax.h"
+#include "compiler/elaborate/convert.h"
+#include "compiler/ir/dependence.h"
+
+namespace bnm::dynamics {
+namespace {
+
+using namespace elaborate;
+using ClauseKind = ast::Clause::Kind;
+
+bool reads_any(Part& connection, ast::Names names, const ast::Names& states) {
+  return std::ranges::any_of(connection.reach(std::move(names)),
+                             [&](const std::string& name) { return states.contains(name); });
+}
+
+ast::Names stepped_states(const Part& connection) {
+  ast::Names names;
+  for (const Member& member : connection.members) {
+    if (member.is_stepped()) names.insert(member.name);
+  }
+  return names;
+}
+
+bool only_adds(Part& connection, const ast::Statements& body, const ast::Names& states);
+
+bool only_adds(Part& connection, const ast::Expr& expr, const ast::Names& states) {
+  if (const auto* block = expr.as<ast::Block>()) return only_adds(connection, block->statements, states);
+  const auto* choice = expr.as<ast::If>();
+  if (choice == nullptr) return !reads_any(connection, ast::free_names(expr), states);
+  return only_adds(connection, *choice->condition, states) && only_adds(connection, *choice->then, states) &&
+         (!choice->otherwise || only_adds(connection, *choice->otherwise, states));
+}
+
+// Whether the statements use the states only as in `g += amount`.
+bool only_adds(Part& connection, const ast::Statements& body, const ast::Names& states) {
+  return std::ranges::all_of(body, [&](const ast::Statement& each) {
+    if (const auto* evaluate = each.as<ast::Evaluate>())
+      return only_adds(connection, *evaluate->value, states);
+    const auto* assignment = each.as<ast::Assignment>();
+    if (assignment != nullptr && assignment->target->as<ast::Name>() != nullptr && states.contains(each.name))
+      return is_addition(*assignment) && only_adds(connection, *assignment->value, states);
+    ast::Effects effects;
+    add_effects(each, effects);
+    effects.assigned.merge(ast::free_names(each));
+    return !reads_any(connection, std::move(effects.assigned), states);
+  });
+}
+
+// The continuous lines that read the states, unless one of them adds to `pre`.
+std::optional<std::vector<const Feed*>> feeds_reading(Part& connection, const ast::Names& states) {
+  std::vector<const Feed*> found;
+  for (const Part* group : {connection.source.part, connection.target.part}) {
+    for (const Member& input : group->members) {
+      for (const Feed& feed : input.feeds) {
+        if (feed.from != &connection || !reads_any(connection, ast::free_names(*feed.line.statement), states))
+          continue;
+        if (!feed.onto_targets) return std::nullopt;
+        found.push_back(&feed);
+      }
+    }
+  }
+  return found;
+}
+
+// Whether each slope and feed is a sum of the states, times what depends on the target alone.
+bool is_additive(Network& network, Part& connection, const Record& states, const ast::Names& names,
+                 const std::vector<const Feed*>& feeds) {
+  Elaborator& e = network.e;
+  ir::Values like = leaves(states);
+  const std::size_t first = like.size();
+  const Clock& clock = network.start().clock;
+  like.insert(like.end(), {clock.tick, clock.t, clock.tick, clock.tick, clock.tick});
+  like.insert(like.end(), names.size(), clock.t);
+  ir::Block* function = e.ir.open(ir::Block::Role::Function, like);
+  const ir::Builder::Inside inside(e.ir, function);
+  const std::span<ir::Value* const> given = std::span(function->parameters).subspan(first);
+  const ir::Values own(given.begin() + 5, given.end());
+  Moment& moment = network.moment(*with_leaves(states, function->parameters).record(),
+                                  {given[0], given[1], given[1], clock.noise_key, given[1]});
+  Place& synapse = moment.place(connection, given[2]);
+  synapse.source = given[3];
+  synapse.target = given[4];
+  for (const std::string& name : names) {
+    Tensor state = states.find(connection.key(name))->tensor()->with(own[synapse.overrides.fields.size()]);
+    state.kind = Kind::Real;
+    synapse.overrides.set(name, state);
+  }
+  std::vector<Value> terms;
+  for (const std::string& name : names) terms.push_back(synapse.slope(*connection.find(name)));
+  for (const Feed* feed : feeds) terms.push_back(synapse.contribution(feed->line));
+  for (const Value& term : terms) {
+    if (term.tensor() == nullptr) return false;
+    function->yields.push_back(term.tensor()->data);
+  }
+  const auto is_linear_in = [&](const ir::Value* state) {
+    const Linearity linearity(*function, state, own);
+    return std::ranges::none_of(
+        function->yields, [&](const ir::Value* term) { return linearity.of(term).order == Order::Other; });
+  };
+  if (ir::flows_into(given[2], function->yields) || ir::flows_into(given[3], function->yields) ||
+      !std::ranges::all_of(own, is_linear_in))
+    return false;
+  ir::Values at_rest = function->parameters;
+  std::fill(at_rest.end() - std::ssize(own), at_rest.end(), e.ir.real(0));
+  const ir::Builder::Inside unused(e.ir, e.ir.open(ir::Block::Role::Branch));
+  return std::ranges::all_of(splice_relaxed(e.ir, *function, at_rest),
+                             [](const ir::Value* term) { return ir::constant_real(term) == 0.0; });
+}
+
+bool can_lump(Network& network, Part& connection, const Record& states, const ast::Names& names) {
+  const bool are_scalars = std::ranges::all_of(names, [&](const std::string& name) {
+    const Tensor* state = states.find(connection.key(name))->tensor();
+    return state != nullptr && state->rank() == 1 &&
+           !is_assigned(connection, *connection.find(name), ClauseKind::When);
+  });
+  const bool only_jump = std::ranges::all_of(connection.lines, [&](const Line& line) {
+    const auto* clause = line.statement->as<ast::Clause>();
+    return clause == nullptr || (only_adds(connection, clause->body, names) &&
+                                 (!clause->value || only_adds(connection, *clause->value, names)));
+  });
+  const std::optional<std::vector<const Feed*>> feeds = feeds_reading(connection, names);
+  try {
+    return are_scalars && only_jump && feeds && !feeds->empty() &&
+           is_additive(network, connection, states, names, *feeds);
+  } catch (const Unsettled&) {
+    return false;
+  }
+}
+
+}  // namespace
+
+void lump(Network& network, Part& connection, Record& states) {
+  Elaborator& e = network.e;
+  const ast::Names names = stepped_states(connection);
+  if (!can_lump(network, connection, states, names)) return;
+  Part& circuit = *connection.parent;
+  const std::string name = "%sum of " + std::ranges::find(circuit.members, &connection, &Member::child)->name;
+  Part& sums = network.parts.emplace_back(Part::Kind::Group, circuit.key(name) + ".", connection.scope,
+                                          &circuit, connection.statement);
+  circuit.members.push_back(
+      {.role = Member::Role::Child, .name = name, .timing = Member::Timing::Unstored, .child = &sums});
+  sums.count = connection.target.count;
+  sums.summed = &connection;
+  connection.sums = &sums;
+  for (const std::string& state : names) {
+    sums.members.push_back(*connection.find(state));
+    const Value first = *states.find(connection.key(state));
+    ir::Value* shared = collapsed(e.ir, first.tensor()->data);
+    if (ir::constant_real(shared) == 0.0 || ir::constant_int(shared) == 0) {
+      states.set(sums.key(state), spread(e, sums, {first.tensor()->with(shared)}));
+      continue;
+    }
+    const Value each = make_function(e, "", [&](Elaborator& /*e*/, const Arguments& given) {
+      return element_at(e, first, given[0].value.tensor()->data);
+    });
+    states.set(sums.key(state),
+               call_standard(e, "_sum_onto", {connection.wiring, each, plain(e.ir.boolean(true))}));
+  }
+}
+
+Place& summed_synapse(Place& sum) {
+  Place& synapse = sum.moment.place(*sum.part.summed, sum.moment.network.e.ir.integer(0));
+  synapse.target = sum.index;
+  for (Member& state : sum.part.members) synapse.overrides.set(state.name, sum.read(state));
+  return synapse;
+}
+
+bool reads_sums(Part& connection, Line line) {
+  return connection.sums != nullptr &&
+         reads_any(connection, ast::free_names(*line.statement), stepped_states(connection));
+}
+
+}  // namespace bnm::dynamics
