@@ -1,6 +1,10 @@
 """Gradients through loops that are long enough to be cut into segments."""
 
+import os
+import subprocess
+
 import pytest
+from conftest import BNMC
 
 NETWORK = """
 param duration = 1.0
@@ -73,3 +77,28 @@ def test_second_derivative(bnm):
       }
       experiment e { report curvature = hessian(final)([1.0, 2.0]) * exp(2) }""").reports
     assert reports["curvature"] == [pytest.approx([4, 1], rel=1e-4), pytest.approx([1, 1], rel=1e-4)]
+
+
+@pytest.mark.parametrize("statistic", ["mean(run.u, axis = 0)", "cov(run.u)"])
+def test_memory_grows_far_less_than_the_recording(tmp_path, statistic):
+    (tmp_path / "main.bnm").write_text(f"""
+      param duration: ms = 1 ms
+      circuit Rates(W) {{
+        state u = zeros(40)
+        10 ms * u' = -u + W @ tanh(u) + sqrt(1 ms) * white(40)
+      }}
+      fn loss(W) {{
+        run = simulate(Rates(W), duration, skip = 100 ms)
+        sum({statistic}^2)
+      }}
+      experiment e {{ report slope = norm(grad(loss)(eye(40) / 2)) }}""")
+
+    def peak_megabytes(duration):
+        command = [BNMC, "run", tmp_path / "main.bnm", "--no-cache", "--set", f"duration={duration}"]
+        with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:
+            _, status, usage = os.wait4(process.pid, 0)
+        assert status == 0
+        return usage.ru_maxrss / 1024
+
+    # The longer recording alone would take 128 MB.
+    assert peak_megabytes("40 s") < peak_megabytes("2 s") + 20

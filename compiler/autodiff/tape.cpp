@@ -23,7 +23,7 @@ namespace {
 // A value is saved rather than computed again if it takes this many cycles, and has no more elements than
 // this in a turn and in all turns.
 constexpr int kCostlyCycles = 6;
-constexpr double kMostPerTurn = 64, kMostInAll = 1 << 22;
+constexpr double kMostPerTurn = 64, kMostInAll = 1 << 22, kMostInCache = 1 << 19;
 
 // Runs each active `while` twice: once to count its turns, and then as a loop that can collect.
 class TurnCounter : public Rewriter {
@@ -107,6 +107,14 @@ class Recorder {
     return op.code == Product || op.code == Extern || op.loop.carries > 0 || any_within(op, is_costly);
   }
 
+  // The most elements of a result that are saved in each of so many turns. Checkpoints, and the tape of a few
+  // steps within each step, spare a whole run of their loop.
+  [[nodiscard]] double most_saved(const Op& op, double turns, double state) const {
+    if (op.code == Loop && cut_.over_segments.contains(op.blocks.front())) return kMostInAll / turns;
+    const double usual = std::min(kMostPerTurn, kMostInAll / turns);
+    return state > 0 && needs_tape(op, tape_.active) ? std::max(usual, kMostInCache / turns) : usual;
+  }
+
   // The values of the block that are better saved, if it runs so many times. What is no larger than the
   // `state` that is saved anyway only makes the tape wider.
   Values choose(const Block& block, double turns, double state) {
@@ -114,13 +122,12 @@ class Recorder {
     for (const Op* op : block.ops) {
       const bool is_fleeting = reads_updated(*op);
       const bool costs = is_costly(*op);
-      const bool makes_checkpoints = op->code == Loop && cut_.over_segments.contains(op->blocks.front());
-      const double most_per_turn = makes_checkpoints ? kMostInAll : kMostPerTurn;
+      const double most = most_saved(*op, turns, state);
       for (Value* value : op->results) {
         if (std::ranges::any_of(value->shape, [&](const Value* size) { return size->block == &block; }))
           continue;
-        const bool is_small = std::ranges::all_of(value->shape, passes::is_known) &&
-                              passes::elements(value) <= std::min(most_per_turn, kMostInAll / turns);
+        const bool is_small =
+            std::ranges::all_of(value->shape, passes::is_known) && passes::elements(value) <= most;
         if ((is_fleeting && !is_updated(value)) || (costs && (is_small || passes::elements(value) <= state)))
           chosen.push_back(value);
       }

@@ -1,5 +1,5 @@
-// `separate` and `beforehand`. They write one synapse's term as a sum of products, so that a sum over
-// synapses can share work.
+// `separate` writes one synapse's term as a sum of products, and `beforehand` computes what is steady only
+// once. synapses can share work.
 #pragma once
 
 #include "compiler/elaborate/primitives.h"
