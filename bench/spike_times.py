@@ -1,7 +1,8 @@
-"""Compares every spike of programs/spike_times.bnm with Brian 2's."""
+"""Compares every spike of programs/spike_times.bnm, and the last plastic weights, with Brian 2's."""
 
 import tempfile
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,26 +12,38 @@ from workloads import Peer
 
 NAME = "spike_times"
 PEER = Peer(script="spike_times.py", name="brian2", environment="brian")
-NETWORKS = ("delayed", "conductances", "plastic")
+SIZES = (20, 50)  # The compiler treats groups below and above 32 neurons differently.
+WEIGHT_TOLERANCE = 1e-10  # Of the largest weight.
 
 
-def spikes_of(values: Mapping[str, Any], network: str) -> list[tuple[int, int]]:
-    return sorted(zip(values[f"{network}_steps"], values[f"{network}_neurons"], strict=True))
+def judge_spikes(network: str, ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Row:
+    own, wanted = (sorted(zip(side["steps"], side["neurons"], strict=True)) for side in (ours, theirs))
+    unmatched = set(own) ^ set(wanted)
+    first = f", which differ from step {min(unmatched)[0]}" if unmatched else ""
+    return Row(network, f"{len(own)} spikes{first}", f"{len(wanted)} spikes", "the same steps", own == wanted)
 
 
-def judge_spikes(ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Iterator[Row]:
-    for network in NETWORKS:
-        own, wanted = spikes_of(ours, network), spikes_of(theirs, network)
-        unmatched = set(own) ^ set(wanted)
-        first = f", which differ from step {min(unmatched)[0]}" if unmatched else ""
-        yield Row(
-            network, f"{len(own)} spikes{first}", f"{len(wanted)} spikes", "the same steps", own == wanted
-        )
+def judge_weights(network: str, ours: list[float], theirs: list[float]) -> Row:
+    error = max(abs(own - wanted) for own, wanted in zip(ours, theirs, strict=True)) / max(theirs)
+    goal = f"within {WEIGHT_TOLERANCE:g}"
+    return Row(f"{network}: weights", f"within {error:.0e}", goal=goal, met=error <= WEIGHT_TOLERANCE)
+
+
+def judge_networks(size: int, ours: Mapping[str, Any], theirs: Mapping[str, Any]) -> Iterator[Row]:
+    for name, wanted in theirs.items():
+        network = f"{name}, {size} neurons"
+        yield judge_spikes(network, ours[name], wanted)
+        if "weights" in wanted:
+            yield judge_weights(network, ours[name]["weights"], wanted["weights"])
 
 
 def compare_spike_times(bnmc: Path) -> tuple[str, list[Row]]:
-    """Return the peer's name and version, and a row for each network."""
-    theirs, _ = ask_peer(PEER, install_peer(PEER), repeats=1)
-    with tempfile.TemporaryDirectory(prefix="bnm-bench-") as cache:
-        ours = Program(bnmc, BENCH / "programs" / f"{NAME}.bnm", cache).run().values
-    return f"{PEER.name} {theirs['version']}", list(judge_spikes(ours, theirs))
+    """Return the peer's name and version, and the rows of each network at each size."""
+    python = install_peer(PEER)
+    rows: list[Row] = []
+    for size in SIZES:
+        theirs, _ = ask_peer(replace(PEER, options=("--neurons", str(size))), python, repeats=1)
+        with tempfile.TemporaryDirectory(prefix="bnm-bench-") as cache:
+            ours = Program(bnmc, BENCH / "programs" / f"{NAME}.bnm", cache, [f"n={size}"]).run().values
+        rows += judge_networks(size, ours, theirs["networks"])
+    return f"{PEER.name} {theirs['version']}", rows
