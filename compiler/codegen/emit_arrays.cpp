@@ -99,9 +99,9 @@ Item Emitter::element_of(const Array& whole, const ir::Value* value, std::span<i
 
 Array Emitter::allocate_like(const ir::Value* value, bool is_private) {
   // A size that varies but is surely small is rounded up, so that the array can be on the stack.
-  constexpr std::int64_t kSurelySmall = 256;
+  constexpr std::int64_t kSurelySmall = 4096;
   LlvmValues sizes = shape(value);
-  if (value->rank() == 1 && value->shape.front()->range.high <= kSurelySmall)
+  if (value->rank() == 1 && value->shape.front()->range.high <= kSurelySmall / w_.lanes)
     sizes.front() = w_.integer(std::max<std::int64_t>(value->shape.front()->range.high, 0));
   return memory_.allocate(value->scalar, sizes, is_private, site_);
 }

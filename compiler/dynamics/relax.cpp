@@ -16,6 +16,10 @@ class Relaxer : public ir::Rewriter {
       : Rewriter(builder), changes_(function, nullptr, function.parameters) {}
 
   void rewrite(const ir::Op& op) override {
+    if (op.code == Code::Fma && varies(op.result())) {
+      const ir::Values in = (*this)[op.operands];
+      return bind(op.result(), multiply_add(in[0], in[1], in[2]));
+    }
     const bool is_arithmetic =
         ir::is_scalar(op.code) && op.result()->scalar == ir::Scalar::Real && op.operands.size() == 2;
     ir::Value* simpler = is_arithmetic && varies(op.result()) ? relaxed(op) : nullptr;
@@ -26,6 +30,28 @@ class Relaxer : public ir::Rewriter {
   [[nodiscard]] bool varies(const ir::Value* old) const { return changes_.of(old).order != Order::Constant; }
 
   ir::Value* negated(ir::Value* value) { return builder_.apply(Code::Negate, {value}); }
+
+  // Whether it is the same in every turn of the loop being written.
+  [[nodiscard]] bool is_shared(const ir::Value* value) const {
+    return builder_.block()->role == ir::Block::Role::Body && value->block != builder_.block();
+  }
+
+  // factor * term + rest, with the shared factors multiplied once: x + dt * (-x / tau) is x * (1 - dt / tau).
+  ir::Value* multiply_add(ir::Value* factor, ir::Value* term, ir::Value* rest) {
+    if (!is_shared(factor)) std::swap(factor, term);
+    if (!is_shared(factor) || is_shared(term)) return builder_.apply(Code::Fma, {factor, term, rest});
+    if (term == rest)
+      return builder_.apply(Code::Multiply, {term, builder_.apply(Code::Add, {factor, builder_.real(1)})});
+    const ir::Values in = term->op != nullptr ? term->op->operands : ir::Values{};
+    if (term->is(Code::Negate)) return multiply_add(negated(factor), in[0], rest);
+    if (term->is(Code::Select) && is_zero(in[1]))
+      return builder_.apply(Code::Select, {in[0], rest, multiply_add(factor, in[2], rest)});
+    if (term->is(Code::Multiply) && (is_shared(in[0]) || is_shared(in[1]))) {
+      const int shared = is_shared(in[0]) ? 0 : 1;
+      return multiply_add(builder_.apply(Code::Multiply, {factor, in[shared]}), in[1 - shared], rest);
+    }
+    return builder_.apply(Code::Fma, {factor, term, rest});
+  }
 
   ir::Value* relaxed(const ir::Op& op) {
     ir::Value* a = (*this)[op.operands[0]];

@@ -46,14 +46,16 @@ class Gatherer {
                       scalar);
   }
 
-  // A finite sum has finite terms. Otherwise each is checked alone, and all may yet pass.
+  // If a + b * c + ... is finite, so is each of them. Otherwise each is checked alone, and all may yet pass.
   void place_checks() {
     const Values checked = std::exchange(checked_, {});
     const std::vector<Op*> checks = std::exchange(checks_, {});
     if (checks.empty()) return;
     Value* infinity = checks.front()->operands.front()->op->operands[1];
     Value* sum = checked.front();
-    for (Value* term : std::span(checked).subspan(1)) sum = emit(Add, {sum, term}, Scalar::Real);
+    std::size_t k = 1;
+    for (; k + 1 < checked.size(); k += 2) sum = emit(Fma, {checked[k], checked[k + 1], sum}, Scalar::Real);
+    if (k < checked.size()) sum = emit(Add, {sum, checked[k]}, Scalar::Real);
     Value* is_finite = emit(Less, {emit(Abs, {sum}, Scalar::Real), infinity}, Scalar::Bool);
 
     Op* branch = body_.ops.emplace_back(new_op(module_, &body_, If, {is_finite}, checks.front()->site));

@@ -4,7 +4,7 @@
 
 namespace bnm::passes {
 
-// In a loop's body, puts the Checks that reals are finite or are not NaN behind one test of their sum.
+// In a loop's body, puts the Checks that reals are finite or are not NaN behind one test.
 // Needs pruned IR, and must follow every pass that moves loops. Leaves dead code.
 void gather_checks(ir::Module& module);
 
