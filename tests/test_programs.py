@@ -14,7 +14,15 @@ def assert_passes(outcome):
     assert any(each["expects"] for each in outcome.json["experiments"].values()), "it expects nothing"
 
 
-@pytest.mark.parametrize("path", PROGRAMS + EXAMPLES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def as_case(path):
+    """A program with a comment that starts `# Slow:` runs only under `pytest -m slow`."""
+    is_slow = re.search(r"^# Slow:", path.read_text(encoding="utf-8"), re.MULTILINE)
+    return pytest.param(
+        path, id=f"{path.parent.name}/{path.stem}", marks=[pytest.mark.slow] if is_slow else []
+    )
+
+
+@pytest.mark.parametrize("path", [as_case(path) for path in PROGRAMS + EXAMPLES])
 def test_program_passes(bnmc, path):
     assert_passes(bnmc(path, "--json", "--verify"))
 
