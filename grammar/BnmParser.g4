@@ -34,7 +34,7 @@ statement
   | STATE? target = expression (':' type)? (op = ('=' | '~' | UPDATE) value = expression)?  # Plain
   ;
 
-wiring: (BY | WHERE | USING) expression;
+wiring: (BY | WHERE) expression | USING expression (',' expression)*;
 parameters: '(' (parameter (',' parameter)* ','?)? ')';
 parameter: NAME (':' type)? ('=' expression)?;
 binders: binder (',' binder)*;

@@ -56,7 +56,9 @@ class Output {
     };
     if (const Record* record = value.record()) {
       if (record->find("_summary") != nullptr) return add_all(summary_of(e_, *record), path, true);
-      for (const Field& field : record->fields) add_all(field.value, deeper(field.name), true);
+      for (const Field& field : record->fields) {
+        if (!field.name.starts_with('_')) add_all(field.value, deeper(field.name), true);
+      }
       if (const Value* trial = trial_of_spikes(*record)) add_all(*trial, deeper("trial"), false);
     }
     const elaborate::Tensor* tensor = value.tensor();

@@ -65,18 +65,20 @@ void require_read(Elaborator& e, Part& part, Line line, const Write& write) {
   const std::string& name = write.path[0];
   const bool is_nested =
       std::ranges::none_of(body, [&](const ast::Statement& each) { return &each == write.statement; });
-  if (is_nested || std::ranges::any_of(body, [&](const ast::Statement& each) {
-        return ast::free_names(each).contains(name);
-      }))
+  if (write.statement->as<ast::Definition>() != nullptr &&
+      (is_nested || std::ranges::any_of(body, [&](const ast::Statement& each) {
+         return ast::free_names(each).contains(name);
+       })))
     return;
   std::vector<std::string> states;
   for (const Member& member : part.members) {
     if (member.role == Role::State) states.push_back(member.name);
   }
-  e.fail("not-assignable", fmt::format("`{}` is not a state of {}, and nothing reads it", name, part.title()),
+  e.fail("not-assignable", fmt::format("`{}` is not a state of {}", name, part.title()),
          suggest(name, states,
-                 part.kind == Part::Kind::Connection ? fmt::format("a neuron's state is `post.{}`", name)
-                                                     : fmt::format("declare it as `state {} = ...`", name)));
+                 part.kind == Part::Kind::Connection
+                     ? fmt::format("a neuron's state is `post.{}`", name.substr(0, name.rfind("_post")))
+                     : fmt::format("declare it as `state {} = ...`", name)));
 }
 
 // Nothing for a local name of the block.
@@ -90,7 +92,10 @@ std::optional<Target> find_target(Elaborator& e, Part& part, Line line, const Wr
   std::size_t depth = is_end && path.size() > 1 ? 1 : 0;
   Member* member = holder->find(path[depth]);
   if (member == nullptr && !is_end) {
-    if (write.statement->as<ast::Definition>() != nullptr) require_read(e, part, line, write);
+    const bool is_local = std::ranges::any_of(writes_of(line), [&](const Write& other) {
+      return other.statement->as<ast::Definition>() != nullptr && other.path[0] == path[0];
+    });
+    if (!is_local || write.statement->as<ast::Definition>() != nullptr) require_read(e, part, line, write);
     return std::nullopt;
   }
   while (member != nullptr && member->role == Role::Child && depth + 1 < path.size() &&
@@ -172,6 +177,7 @@ void require_finite(Moment& moment, const Part& part, const Member& state, const
       e.ir.loop(body, {}, {});
       return {};
     }
+    if (part.parent == nullptr && part.count != nullptr) index = nullptr;
     std::vector<Tensor> shown{*tensor, moment.network.dt.with(moment.clock.t)};
     if (index != nullptr) shown.push_back(plain(index));
     ir::Value* is_finite = e.ir.apply(Code::Less, {e.ir.apply(Code::Abs, {tensor->data}),

@@ -24,6 +24,13 @@ Part::End find_end(Network& network, Part& circuit, const ast::Connect::End& wri
   if (name != nullptr && written.index.empty() && !circuit.knows(name->name)) {
     end.index = name->name;
     neurons = index->target.get();
+  } else if (has_one) {
+    const Value position = network.require_constant("an index", [&] {
+      return network.before.place(circuit).evaluate(*index->subscripts[0].first, Sight::Own);
+    });
+    if (!shape_of(position).empty())
+      e.fail("type-mismatch", "the end of a connection is a slice, and this is an array of indices",
+             "choose scattered neurons with `where` or `Pairs`");
   }
   const Value value = network.require_constant("the end of a connection", [&] {
     return network.before.place(circuit).evaluate(*neurons, Sight::Own);

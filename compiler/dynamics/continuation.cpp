@@ -9,12 +9,41 @@ namespace {
 using namespace elaborate;
 using Role = Member::Role;
 
+// A method that goes through loops and sweeps with the states, as a number would.
+class KeptMethod : public Object {
+ public:
+  KeptMethod(Elaborator& e, Value method)
+      : Object(e), method_(std::move(method)), parts_{{{"axes", plain(e.ir.boolean(true))}}} {}
+
+  [[nodiscard]] std::string kind() const override { return "function"; }
+  [[nodiscard]] bool is_callable() const override { return true; }
+  Value call(Elaborator& e, const Arguments& arguments) const override {
+    return elaborate::call(e, method_, arguments);
+  }
+
+  [[nodiscard]] ir::Values shape() const override { return shape_of(parts_); }
+  Value at(Elaborator& e, ir::Value* position) const override {
+    return with_parts(*element_at(e, parts_, position).record(), -1);
+  }
+  [[nodiscard]] const Record* parts() const override { return &parts_; }
+  [[nodiscard]] const void* form() const override { return syntax_of(method_); }
+  [[nodiscard]] Value with_parts(Record parts, int /*new_axes*/) const override {
+    auto changed = std::make_shared<KeptMethod>(*this);
+    changed->parts_ = std::move(parts);
+    return changed;
+  }
+
+ private:
+  Value method_;
+  Record parts_;
+};
+
 // The name of a state that all of a connection's synapses share.
 std::string shared_key(const Part& part, const std::string& name) { return part.key("%shared " + name); }
 
 }  // namespace
 
-Record continuation(Network& network, Record states) {
+Record continuation(Network& network, Record states, const Value& method) {
   Elaborator& e = network.e;
   for (Part& part : network.parts) {
     states.erase(part.key(kCount));
@@ -25,7 +54,13 @@ Record continuation(Network& network, Record states) {
     }
   }
   ir::Value* trial = e.context.trial_key != nullptr ? e.context.trial_key : e.root_key;
-  return {{{"states", states}, {"key", plain(network.run_key)}, {"trial", plain(trial)}}};
+  Record kept{{{"states", states}, {"key", plain(network.run_key)}, {"trial", plain(trial)}}};
+  if (dynamic_cast<const KeptMethod*>(method.object()) != nullptr) {
+    kept.set("method", method);
+  } else if (!method.is_none() && method.object()->home->depth == 0) {
+    kept.set("method", std::make_shared<KeptMethod>(e, method));
+  }
+  return kept;
 }
 
 Slot continued_state(Network& network, const Part& part, const std::string& name, const Value& like) {

@@ -6,7 +6,7 @@
 namespace bnm::dynamics {
 
 // What a later run needs, given the states after the last step.
-Record continuation(Network& network, Record states);
+Record continuation(Network& network, Record states, const Value& method);
 
 // One state, or all, as the earlier run left them, held to the types and shapes of `like`.
 Slot continued_state(Network& network, const Part& part, const std::string& name, const Value& like);

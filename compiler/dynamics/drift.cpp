@@ -117,6 +117,26 @@ void Drift::separate_noise() {
   along.back() = e.ir.real(1);
   if (!noisy.empty()) noise_->yields = tangents(noise_->parameters, along, noisy);
   passes::prune_block(e.program.module, *noise_);
+  trace_draws(noisy);
+}
+
+void Drift::trace_draws(const std::vector<std::size_t>& noisy) {
+  mixes_noise.assign(variables.size(), false);
+  shares_noise.assign(variables.size(), mixes_noise);
+  ir::walk(*noise_, [&](const ir::Op& op) {
+    const bool is_draw = op.code == ir::Code::ToNormal;
+    if (!is_draw && op.code != ir::Code::Product) return;
+    const Linearity linearity(*noise_, op.result(), {});
+    std::vector<std::size_t> reached;
+    for (std::size_t k = 0; k < noisy.size(); ++k) {
+      if (linearity.of(noise_->yields[k]).order >= Order::Linear) reached.push_back(noisy[k]);
+    }
+    for (const std::size_t k : reached) {
+      if (!is_draw || (op.block == noise_ && leaves(first)[variables[k].leaf]->rank() > 0))
+        mixes_noise[k] = true;
+      for (const std::size_t l : reached) shares_noise[k][l] = shares_noise[k][l] || is_draw;
+    }
+  });
 }
 
 ir::Values Drift::arguments(const Record& states, const Clock& clock) const {
@@ -170,7 +190,8 @@ ir::Values Drift::unless_held(ir::Values changes, const Record& states, ir::Valu
   for (std::size_t k = 0; k < variables.size(); ++k) {
     if (!variables[k].state->is_held || changes[k] == nullptr) continue;
     const Value& free_at = *states.find(variables[k].part->key(kFreeAt));
-    changes[k] = call_standard(e, "_unless_held", {plain(changes[k]), free_at, plain(tick)}).tensor()->data;
+    changes[k] =
+        call_standard(e, "_unless_held", {plain(changes[k]), {}, free_at, plain(tick)}).tensor()->data;
   }
   return changes;
 }

@@ -39,6 +39,8 @@ class Drift {
   Record first;
   std::vector<Variable> variables;
   std::vector<bool> is_noisy;
+  std::vector<bool> mixes_noise;  // Whether a draw may reach several elements of the variable.
+  std::vector<std::vector<bool>> shares_noise;
 
  private:
   [[nodiscard]] ir::Values arguments(const Record& states, const Clock& clock) const;
@@ -46,6 +48,7 @@ class Drift {
                                     const std::vector<std::size_t>& chosen) const;
   ir::Block* specialise();
   void separate_noise();
+  void trace_draws(const std::vector<std::size_t>& noisy);
 
   // Its parameters are the leaves of the states, then the tick, the time, and the noise's key and scale.
   ir::Block* function_ = nullptr;

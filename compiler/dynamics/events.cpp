@@ -41,7 +41,7 @@ Record change_where(Moment& moment, Part& part, const Record& states, const std:
 Record change_spiking(Moment& moment, Part& group, const Record& states, const std::vector<std::string>& keys,
                       const Firing& firing, const Change& change) {
   Elaborator& e = moment.network.e;
-  if (keys.empty()) return states;
+
   if (kind_of(firing.fired) == "bool" &&
       ir::constant_int(group.count).value_or(kSmallGroup + 1) <= kSmallGroup)
     return change_where(moment, group, states, keys, firing.fired, change);
@@ -174,6 +174,17 @@ Record note_spikes(Moment& moment, Part& group, const Firing& firing, Record sta
   return states;
 }
 
+void check_refractory(Network& network, Part& group, Line line) {
+  Elaborator& e = network.e;
+  const Elaborator::At at_part(e, group.span());
+  const Elaborator::At at(e, line.statement->span);
+  if (!group.spike_line())
+    e.fail("missing-member", fmt::format("{} is refractory, but has no `spike` line", group.title()),
+           "add one, such as `spike when v > -50 mV { v = -60 mV }`");
+  const std::optional<Slot> period = network.constant(group, line, *line.clause().value);
+  if (period && period->is_shared) call_standard(e, "_note_refractory_rounding", {period->value, network.dt});
+}
+
 ir::Value* is_due(Network& network, Part& part, Line line, ir::Value* tick) {
   Elaborator& e = network.e;
   const Elaborator::At at(e, line.clause().value->span);
@@ -213,7 +224,10 @@ void add_event_states(Network& network, Record& states) {
       states.set(key, spread(e, part, {plain(first)}));
     };
     const std::optional<Line> spike = part.spike_line();
-    if (part.clause(ClauseKind::Refractory)) add(part.key(kFreeAt), e.ir.integer(0));
+    if (const std::optional<Line> line = part.clause(ClauseKind::Refractory)) {
+      check_refractory(network, part, *line);
+      add(part.key(kFreeAt), e.ir.integer(0));
+    }
     if (spike && spikes_on_crossing(part, *spike))
       states.set(last_condition_key(part, *spike), conditions_of(network.start(), part, *spike));
     for (const Line& line : part.clauses(ClauseKind::When))
@@ -252,7 +266,7 @@ Record run_spikes(Moment& integrated, Firings& firings) {
   }
   for (Part& group : network.parts) {
     const std::optional<Line> line = group.spike_line();
-    if (!line) continue;
+    if (!line || line->clause().body.empty()) continue;
     const std::vector<Target> targets = targets_of(e, group, *line);
     states = change_spiking(integrated, group, states, keys_of(targets), firings.at(&group),
                             [&](Place& neuron) { return run_own_block(neuron, *line, targets); });

@@ -16,7 +16,7 @@ Record past_of(Moment& moment, Part& part, const std::string& name, const Value&
   Elaborator& e = network.e;
   const std::string key = part.key(name);
   if (!network.histories.contains(key)) {
-    const ir::Builder::Inside inside(e.ir, network.before.block);
+    const Moment::Inside inside(network.before);
     network.histories.emplace(key, History{value, ring_length(e, steps)});
   }
   const Value present = moment.once(key, [&] { return value(moment); });

@@ -37,7 +37,8 @@ std::pair<Selection, Member*> find_target(Network& network, Part& part, Line lin
     if (!found) {
       e.fail("not-assignable",
              fmt::format("{} is not a group, a connection or an inner circuit", describe(value)),
-             "make a group with `group E[n] = LIF()`");
+             "make a group with `group E[n] = LIF()`, and give each inner circuit a name of its own, as in "
+             "`v1 = Area()`");
     }
     holder = *found;
   } else if (target.as<ast::Name>() == nullptr) {
@@ -147,7 +148,7 @@ Value with_feed(Moment& moment, const Member& input, const Value& total, const F
 void find_feeds_and_starts(Network& network, Part& part) {
   Part& circuit = part.kind == Part::Kind::Circuit || part.parent == nullptr ? part : *part.parent;
   for (const Line& line : part.lines) {
-    const Place::Enter enter(network.before.place(circuit), line, network.brain_key);
+    const Place::Enter enter(network.before.place(circuit), {line.statement}, network.brain_key);
     if (line.statement->as<ast::Assignment>() != nullptr) add_feed(network, part, line);
     if (line.statement->as<ast::Start>() != nullptr) add_start(network, part, line);
   }

@@ -11,19 +11,19 @@ using DeclarationKind = ast::Declaration::Kind;
 
 class Instance : public Object {
  public:
-  Instance(const Elaborator& e, Declared what, Scope with_arguments)
-      : Object(e), declared(std::move(what)), arguments(std::move(with_arguments)) {}
+  Instance(const Elaborator& e, Origin what, Scope with_arguments)
+      : Object(e), origin(std::move(what)), arguments(std::move(with_arguments)) {}
 
   [[nodiscard]] std::string kind() const override {
-    if (declared.kind() == DeclarationKind::Circuit) return "circuit";
-    return declared.kind() == DeclarationKind::Neuron ? "neuron" : "synapse";
+    if (syntax().kind == DeclarationKind::Circuit) return "circuit";
+    return syntax().kind == DeclarationKind::Neuron ? "neuron" : "synapse";
   }
-  [[nodiscard]] std::string name() const override { return declared.statement->name; }
+  [[nodiscard]] std::string name() const override { return origin.declaration->name; }
 
   [[nodiscard]] std::vector<std::string> field_names() const override {
     std::vector<std::string> names;
     for (const ast::Parameter& parameter : syntax().parameters) names.push_back(parameter.name);
-    if (declared.kind() == DeclarationKind::Synapse) return names;
+    if (syntax().kind == DeclarationKind::Synapse) return names;
     for (const ast::Statement& member : syntax().members) {
       const bool is_field = member.as<ast::Definition>() != nullptr || member.as<ast::Function>() != nullptr;
       if (is_field && std::ranges::find(names, member.name) == names.end()) names.push_back(member.name);
@@ -44,11 +44,11 @@ class Instance : public Object {
     });
   }
 
-  Declared declared;
+  Origin origin;
   Scope arguments;
 
  private:
-  [[nodiscard]] const ast::Declaration& syntax() const { return *declared.statement->as<ast::Declaration>(); }
+  [[nodiscard]] const ast::Declaration& syntax() const { return origin.syntax(); }
 };
 
 }  // namespace
@@ -57,28 +57,31 @@ Value make_instance(Elaborator& e, const ast::Statement& declaration, const Scop
                     const Arguments& arguments) {
   const std::vector<ast::Parameter>& parameters = declaration.as<ast::Declaration>()->parameters;
   const Matched matched = match_arguments(e, declaration.name, parameters, arguments);
-  return std::make_shared<Instance>(e, Declared{&declaration, scope},
+  return std::make_shared<Instance>(e, Origin{&declaration, scope},
                                     bind_parameters(e, parameters, matched, scope, Fit::Leading));
 }
 
-std::optional<Declared> declaration_of(const Value& instance) {
+std::optional<Origin> origin_of(const Value& instance) {
   const auto* made = dynamic_cast<const Instance*>(instance.object());
-  return made != nullptr ? std::optional(made->declared) : std::nullopt;
+  if (made == nullptr) return std::nullopt;
+  Origin origin = made->origin;
+  origin.instance = instance;
+  return origin;
 }
 
-std::optional<Declared> declaration_called(Elaborator& e, const ast::Expr& expr, Part& circuit) {
+std::optional<Origin> declaration_called(Elaborator& e, const ast::Expr& expr, Part& circuit) {
   const auto* call = expr.as<ast::Call>();
   const auto* name = call != nullptr ? call->callee->as<ast::Name>() : nullptr;
-  if (name == nullptr || circuit.scope.find(name->name)) return std::nullopt;
+  if (name == nullptr || circuit.scope_of(Sight::Own).find(name->name)) return std::nullopt;
   if (const Member* member = circuit.find(name->name);
       member != nullptr && member->role != Member::Role::Child)
     return std::nullopt;
-  const File& file = *circuit.scope.file;
+  const File& file = *circuit.scope_of(Sight::Own).file;
   std::optional<Global> global = Library::find_own(file, name->name);
   if (!global) global = e.library.find_standard(name->name, file.source.is_stdlib);
   const auto* declaration = global ? global->statement->as<ast::Declaration>() : nullptr;
   if (declaration == nullptr || declaration->kind < DeclarationKind::Neuron) return std::nullopt;
-  return Declared{global->statement, Scope(*global->file)};
+  return Origin{global->statement, Scope(*global->file), call};
 }
 
 Value argument_of(const Value& instance, const std::string& name) {

@@ -8,17 +8,11 @@ namespace bnm::dynamics {
 Value make_instance(Elaborator& e, const ast::Statement& declaration, const Scope& scope,
                     const elaborate::Arguments& arguments);
 
-struct Declared {
-  const ast::Statement* statement;
-  Scope scope;
-
-  [[nodiscard]] ast::Declaration::Kind kind() const { return statement->as<ast::Declaration>()->kind; }
-};
 // Nothing unless the value is an instance.
-std::optional<Declared> declaration_of(const Value& instance);
+std::optional<Origin> origin_of(const Value& instance);
 // Nothing unless the expression calls a top-level neuron, synapse or circuit by its name. Its arguments can
 // then be evaluated one by one, so that some may change with time.
-std::optional<Declared> declaration_called(Elaborator& e, const ast::Expr& expr, Part& circuit);
+std::optional<Origin> declaration_called(Elaborator& e, const ast::Expr& expr, Part& circuit);
 
 Value argument_of(const Value& instance, const std::string& name);
 // Null where the call leaves it to the default.

@@ -15,7 +15,9 @@ Integrator::Integrator(const Drift& drift, Value method)
   for (const LinearSystem& system : find_linear_systems(drift)) {
     const auto flow_over = [&](double fraction) {
       const Value span = plain(e_.ir.apply(Code::Multiply, {drift.network.dt.data, e_.ir.real(fraction)}));
-      return system.map([&](const Value& slope) { return call_standard(e_, "_flow", {slope, span}); });
+      const auto integral = [&](const Value& slope) { return call_standard(e_, "_flow", {slope, span}); };
+      const std::optional<LinearSystem> held = system.while_held();
+      return Flow{system.map(integral), held ? held->map(integral) : Value{}};
     };
     const Value minus =
         system.map([&](const Value& slope) { return apply_unary(e_, ast::Operator::Negate, {slope}); });
@@ -23,6 +25,20 @@ Integrator::Integrator(const Drift& drift, Value method)
     for (const std::size_t k : system.members) is_exact_[k] = true;
   }
   prepare_noise();
+}
+
+// One scale is exact for a variable unless it shares noise with one that forgets at another rate.
+bool Integrator::needs_nodes(const LinearSystem& system) const {
+  if (system.is_coupled()) return true;
+  const std::size_t own = system.members[0];
+  if (system.common_slope() == nullptr && drift_.mixes_noise[own]) return true;
+  return std::ranges::any_of(exact_, [&](const Exact& other) {
+    const bool is_alike =
+        system.common_slope() != nullptr && system.common_slope() == other.system.common_slope();
+    return !is_alike && std::ranges::any_of(other.system.members, [&](std::size_t k) {
+      return k != own && drift_.shares_noise[own][k];
+    });
+  });
 }
 
 // A coupled system's noise has the covariance ∫ exp(A s) G Gᵀ exp(A s)ᵀ ds, which is that of a sum over Gauss
@@ -34,7 +50,8 @@ void Integrator::prepare_noise() {
   for (Exact& each : exact_) {
     if (std::ranges::none_of(each.system.members, [&](std::size_t k) { return drift_.is_noisy[k]; }))
       continue;
-    if (!each.system.is_coupled()) {
+    each.uses_nodes = needs_nodes(each.system);
+    if (!each.uses_nodes) {
       each.noise =
           each.system.map([&](const Value& slope) { return call_standard(e_, "_noise_scale", {slope, dt}); });
       continue;
@@ -63,8 +80,8 @@ ir::Values Integrator::noise(const Record& states, Clock clock) const {
     }
     for (const Exact& each : exact_) {
       if (!each.noise.is_none())
-        each.system.add_product(each.system.is_coupled() ? element_at(e_, each.noise, node) : each.noise,
-                                terms, total);
+        each.system.add_product(each.uses_nodes ? element_at(e_, each.noise, node) : each.noise, terms,
+                                total);
     }
     return total;
   };
@@ -88,7 +105,7 @@ ir::Values Integrator::noise(const Record& states, Clock clock) const {
     const ir::Builder::Inside inside(e_.ir, body);
     ir::Value* node = body->parameters[0];
     clock.noise_key = e_.ir.apply(Code::Mix, {clock.noise_key, node});
-    ir::Values terms = drift_.noise(states, clock);
+    ir::Values terms = drift_.unless_held(drift_.noise(states, clock), states, clock.tick);
     ir::Value* share =
         e_.ir.apply(Code::Sqrt, {field_of(e_, element_at(e_, nodes_, node), "weight").tensor()->data});
     for (ir::Value*& term : terms) term = scaled_sum(e_, share, term, nullptr);
@@ -103,13 +120,26 @@ ir::Values Integrator::noise(const Record& states, Clock clock) const {
 
 // total + the integral of exp(A s) over that fraction of a step, times the slopes. A is 0 outside the linear
 // systems.
-ir::Values Integrator::flow(Value Exact::* matrix, double fraction, const ir::Values& slopes,
-                            ir::Values total) const {
+ir::Values Integrator::flow(const Record& states, ir::Value* tick, Flow Exact::* matrix, double fraction,
+                            const ir::Values& slopes, ir::Values total) const {
   ir::Value* span = e_.ir.apply(Code::Multiply, {drift_.network.dt.data, e_.ir.real(fraction)});
   for (std::size_t k = 0; k < slopes.size(); ++k) {
     if (!is_exact_[k]) total[k] = scaled_sum(e_, span, slopes[k], total[k]);
   }
-  for (const Exact& each : exact_) each.system.add_product(each.*matrix, slopes, total);
+  for (const Exact& each : exact_) {
+    ir::Values held = total;
+    each.system.add_product((each.*matrix).free, slopes, total);
+    if ((each.*matrix).held.is_none()) continue;
+    each.system.add_product((each.*matrix).held, slopes, held);
+    const std::vector<std::size_t>& members = each.system.members;
+    const std::size_t holder =
+        *std::ranges::find_if(members, [&](std::size_t k) { return drift_.variables[k].state->is_held; });
+    const Value& free_at = *states.find(drift_.variables[holder].part->key(kFreeAt));
+    for (const std::size_t k : members)
+      total[k] = call_standard(e_, "_unless_held", {plain(total[k]), plain(held[k]), free_at, plain(tick)})
+                     .tensor()
+                     ->data;
+  }
   return total;
 }
 
@@ -123,7 +153,7 @@ ir::Values Integrator::default_step(const Record& states, Clock clock, const ir:
   };
   ir::Values half_kicks;
   for (ir::Value* kick : kicks) half_kicks.push_back(scaled_sum(e_, e_.ir.real(0.5), kick, nullptr));
-  const ir::Values halfway = held(flow(&Exact::half, 0.5, held(first), half_kicks));
+  const ir::Values halfway = held(flow(states, clock.tick, &Exact::half, 0.5, held(first), half_kicks));
   const bool is_linear = std::ranges::all_of(is_exact_, std::identity{}) &&
                          std::ranges::all_of(exact_, [](const Exact& each) { return each.system.is_closed; });
   ir::Values slopes =
@@ -132,7 +162,7 @@ ir::Values Integrator::default_step(const Record& states, Clock clock, const ir:
     if (!each.system.is_closed) each.system.add_product(each.minus_slope, halfway, slopes);
     for (const std::size_t k : each.system.members) slopes[k] = each.system.is_closed ? first[k] : slopes[k];
   }
-  return moved(states, held(flow(&Exact::whole, 1, held(slopes), kicks)));
+  return moved(states, held(flow(states, clock.tick, &Exact::whole, 1, held(slopes), kicks)));
 }
 
 ir::Values Integrator::moved(const Record& states, const ir::Values& changes) const {

@@ -13,18 +13,25 @@ class Integrator {
   [[nodiscard]] Record step(const Record& states, const Clock& clock) const;
 
  private:
+  // The integral of exp(A s) over some time, and that for refractory neurons if it differs.
+  struct Flow {
+    Value free;
+    Value held;
+  };
   struct Exact {
     LinearSystem system;
     Value minus_slope;  // -A
-    Value half;         // The integral of exp(A s) over half a step,
-    Value whole;        // and over a whole one.
-    Value noise{};      // What scales the noise; in a coupled system, one for each node.
+    Flow half;
+    Flow whole;
+    Value noise{};  // What scales the noise, at each node if `uses_nodes`.
+    bool uses_nodes = false;
   };
 
   void prepare_noise();
+  [[nodiscard]] bool needs_nodes(const LinearSystem& system) const;
   [[nodiscard]] ir::Values noise(const Record& states, Clock clock) const;
-  [[nodiscard]] ir::Values flow(Value Exact::* matrix, double fraction, const ir::Values& slopes,
-                                ir::Values total) const;
+  [[nodiscard]] ir::Values flow(const Record& states, ir::Value* tick, Flow Exact::* matrix, double fraction,
+                                const ir::Values& slopes, ir::Values total) const;
   [[nodiscard]] ir::Values default_step(const Record& states, Clock clock, const ir::Values& kicks) const;
   [[nodiscard]] ir::Values moved(const Record& states, const ir::Values& changes) const;
 

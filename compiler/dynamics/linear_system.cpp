@@ -155,6 +155,24 @@ LinearSystem::LinearSystem(const Drift& drift, Indices variables, Table reads, b
   }
 }
 
+std::optional<LinearSystem> LinearSystem::while_held() const {
+  LinearSystem held = *this;
+  bool matters = false;
+  const auto is_held = [&](std::size_t k) { return drift_.variables[members[k]].state->is_held; };
+  for (std::size_t k = 0; !is_dense_ && k < members.size(); ++k) {
+    for (std::size_t l = 0; l < members.size(); ++l) {
+      matters |= reads_[k][l] && is_held(l) && !is_held(k);
+      if (is_held(k)) held.entries_[(k * members.size()) + l] = {plain(drift_.network.e.ir.real(0))};
+    }
+  }
+  return matters ? std::optional(held) : std::nullopt;
+}
+
+const ir::Value* LinearSystem::common_slope() const {
+  const ir::Value* slope = entries_[0].value.tensor()->data;
+  return !is_coupled() && slope->rank() == 0 ? slope : nullptr;
+}
+
 Value LinearSystem::measure(const std::function<Value(const Value&)>& f) const {
   Elaborator& e = drift_.network.e;
   return lift(e, entries_, [&](const std::vector<Value>& entries) {

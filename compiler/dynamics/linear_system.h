@@ -20,6 +20,10 @@ class LinearSystem {
   // Adds matrix @ x to `total`, for the members.
   void add_product(const Value& matrix, const ir::Values& x, ir::Values& total) const;
 
+  // The system while a refractory period holds some members, if that changes how the others move.
+  [[nodiscard]] std::optional<LinearSystem> while_held() const;
+  // A, if it is one number for all elements. Otherwise null.
+  [[nodiscard]] const ir::Value* common_slope() const;
   [[nodiscard]] bool is_coupled() const { return is_dense_ || members.size() > 1; }
 
   std::vector<std::size_t> members;

@@ -25,7 +25,8 @@ Form product(const Form& a, const Form& b) { return a.order == Constant ? b : st
 
 }  // namespace
 
-Linearity::Linearity(const ir::Block& function, const ir::Value* source, const ir::Values& varying) {
+Linearity::Linearity(const ir::Block& function, const ir::Value* source, const ir::Values& varying)
+    : source_(source) {
   for (const ir::Value* value : varying) forms_[value] = {Varying};
   forms_[source] = {Linear};
   visit(function);
@@ -45,7 +46,7 @@ void Linearity::visit(const ir::Block& block) {
       for (std::size_t k = 0; k < op->results.size(); ++k)
         forms_[op->results[k]] =
             steered(sum(of(op->blocks[0]->yields[k]), of(op->blocks[1]->yields[k])), of(op->operands[0]));
-    } else if (!op->results.empty()) {
+    } else if (!op->results.empty() && op->result() != source_) {
       forms_[op->result()] = of_result(*op);
     }
   }

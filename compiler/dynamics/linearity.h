@@ -1,4 +1,4 @@
-// How the values of a function depend on one of its parameters.
+// How the values of a function depend on one of them, the source.
 #pragma once
 
 #include <unordered_map>
@@ -35,6 +35,7 @@ class Linearity {
   void visit_loop(const ir::Op& loop);
   [[nodiscard]] Form of_result(const ir::Op& op) const;
 
+  const ir::Value* source_;
   std::unordered_map<const ir::Value*, Form> forms_;
 };
 

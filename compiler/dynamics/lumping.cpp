@@ -139,8 +139,8 @@ void lump(Network& network, Part& connection, Record& states) {
   if (!can_lump(network, connection, states, names)) return;
   Part& circuit = *connection.parent;
   const std::string name = "%sum of " + std::ranges::find(circuit.members, &connection, &Member::child)->name;
-  Part& sums = network.parts.emplace_back(Part::Kind::Group, circuit.key(name) + ".", connection.scope,
-                                          &circuit, connection.statement);
+  Part& sums =
+      network.parts.emplace_back(Part::Kind::Group, circuit.key(name) + ".", &circuit, connection.statement);
   circuit.members.push_back(
       {.role = Member::Role::Child, .name = name, .timing = Member::Timing::Unstored, .child = &sums});
   sums.count = connection.target.count;

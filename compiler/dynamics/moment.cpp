@@ -9,7 +9,6 @@
 namespace bnm::dynamics {
 
 using namespace elaborate;
-using Inside = ir::Builder::Inside;
 using Role = Member::Role;
 
 Moment::Moment(Network& owner, Phase when, Clock time, Record values)
@@ -20,10 +19,14 @@ Moment::Moment(Network& owner, Phase when, Clock time, Record values)
       block(owner.e.ir.block()),
       context(owner.e.context) {}
 
+Moment::Inside::Inside(Moment& moment)
+    : block(moment.network.e.ir, moment.block),
+      stream(moment.network.e.context.stream, moment.context.stream) {}
+
 Place& Moment::place(Part& circuit) {
   Place*& found = circuits_[&circuit];
   if (found == nullptr) {
-    const Inside inside(network.e.ir, block);
+    const Inside inside(*this);
     found = &place(circuit, nullptr);
   }
   return *found;
@@ -33,7 +36,7 @@ Place& Moment::place(Part& part, ir::Value* index) { return network.keep<Place>(
 
 Value Moment::once(const std::string& key, const std::function<Value()>& make) {
   if (const auto found = made_.find(key); found != made_.end()) return found->second;
-  const Inside inside(network.e.ir, block);
+  const Inside inside(*this);
   const Saved outer(network.e.context, context);
   Value value = make();
   return made_[key] = std::move(value);
@@ -41,7 +44,7 @@ Value Moment::once(const std::string& key, const std::function<Value()>& make) {
 
 Slot Moment::gather(Part& part, const Each& each) {
   Elaborator& e = network.e;
-  const Inside inside(e.ir, block);
+  const Inside inside(*this);
   if (part.count == nullptr) return {each(place(part))};
   const Element element = [&](ir::Value* index) { return each(place(part, index)); };
   ir::Block* body = e.ir.open_body(part.count, {});

@@ -36,6 +36,13 @@ class Moment {
   // Its values are made in the present block.
   Moment(Network& owner, Phase when, Clock time, Record values);
 
+  // Builds in the moment's block, and on its stream, while it lives.
+  struct Inside {
+    explicit Inside(Moment& moment);
+    ir::Builder::Inside block;
+    Saved<elaborate::Stream> stream;
+  };
+
   // The member, for all the part's neurons or synapses. `none` if they have one each and it is not data.
   Value whole(Part& part, Member& member);
   // Likewise for anything that can be evaluated at a place.

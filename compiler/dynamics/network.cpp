@@ -9,6 +9,7 @@
 #include "compiler/dynamics/place.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/support/hash.h"
+#include "compiler/support/limits.h"
 
 namespace bnm::dynamics {
 namespace {
@@ -39,18 +40,15 @@ const ast::Expr& instance_in(const ast::Statement& statement) {
   return group != nullptr ? *group->value : *statement.as<ast::Definition>()->value;
 }
 
-void declare(Elaborator& e, Part& part, const Declared& declared) {
-  part.declaration = declared.statement;
-  part.scope = declared.scope;
-  part.declare(e, declared.statement->as<ast::Declaration>()->members, Sight::Own);
-  part.declare_parameters();
+void declare(Elaborator& e, Part& part, Origin origin) {
+  part.declare(e, std::move(origin));
   if (part.kind == Part::Kind::Group)
     part.implied.push_back({.role = Role::Refractory, .name = "refractory", .timing = Timing::Varying});
   if (part.kind != Part::Kind::Circuit) return;
   for (Member& member : part.members) {
     if (member.role != Role::Definition) continue;
-    const std::optional<Declared> called = declaration_called(e, instance_in(*member.line.statement), part);
-    if (called && called->kind() == DeclarationKind::Circuit) member.role = Role::Child;
+    const std::optional<Origin> called = declaration_called(e, instance_in(*member.line.statement), part);
+    if (called && called->syntax().kind == DeclarationKind::Circuit) member.role = Role::Child;
   }
 }
 
@@ -63,12 +61,11 @@ Network::Network(Elaborator& elaborator, const Value& instance, const Record& pl
       run_key(run_key_of(e, *plan.find("from"))),
       before(keep<Moment>(*this, Moment::Phase::Before, Clock{}, Record{})) {
   if (!plan.find("from")->is_none()) earlier = *field_of(e, *plan.find("from"), "states").record();
-  const Declared declared = declaration_of(instance).value();
-  const bool is_circuit = declared.kind() == DeclarationKind::Circuit;
-  Part& root = parts.emplace_back(is_circuit ? Part::Kind::Circuit : Part::Kind::Group, "", declared.scope);
-  root.instance = instance;
+  const Origin origin = origin_of(instance).value();
+  const bool is_circuit = origin.syntax().kind == DeclarationKind::Circuit;
+  Part& root = parts.emplace_back(is_circuit ? Part::Kind::Circuit : Part::Kind::Group, "");
   root.count = is_circuit ? nullptr : e.ir.integer(1);
-  declare(e, root, declared);
+  declare(e, root, origin);
 }
 
 void Network::complete() {
@@ -97,29 +94,32 @@ Part& Network::child(Part& circuit, Member& member) {
 }
 
 Part& Network::add_part(Part& circuit, const Member& member, Part::Kind kind) {
-  return parts.emplace_back(kind, circuit.key(member.name) + ".", circuit.scope, &circuit,
-                            member.line.statement);
+  if (std::ssize(parts) > limits::kParts)
+    e.fail("limit", fmt::format("a network has at most {} groups, connections and circuits", limits::kParts),
+           "make like neurons one group");
+  return parts.emplace_back(kind, circuit.key(member.name) + ".", &circuit, member.line.statement);
 }
 
-Declared Network::find_declaration(Part& part, const ast::Expr& made_by) {
+Origin Network::find_origin(Part& part, const ast::Expr& made_by) {
   const Elaborator::At at(e, made_by.span);
-  if (std::optional<Declared> called = declaration_called(e, made_by, *part.parent)) {
-    part.call = made_by.as<ast::Call>();
+  if (std::optional<Origin> called = declaration_called(e, made_by, *part.parent)) {
     Arguments arguments;
-    for (const ast::Named& argument : part.call->arguments)
+    for (const ast::Named& argument : called->call->arguments)
       arguments.push_back({{}, argument.name, argument.span});
-    match_arguments(e, called->statement->name, called->statement->as<ast::Declaration>()->parameters,
-                    arguments);
+    match_arguments(e, called->declaration->name, called->syntax().parameters, arguments);
     return *called;
   }
-  part.made_by = &made_by;
+
   const ir::Builder::Inside unused(e.ir, e.ir.open(ir::Block::Role::Branch));
   const Value example = require_constant("an argument that passes through a function", [&] {
     Place& first = before.place(part, e.ir.integer(0));
     const Place::Enter enter(first, {part.statement, Sight::Outer}, brain_key);
     return first.evaluate(made_by, Sight::Outer);
   });
-  if (std::optional<Declared> declared = declaration_of(example)) return *declared;
+  if (std::optional<Origin> origin = origin_of(example)) {
+    origin->made_by = &made_by;
+    return *origin;
+  }
   e.fail("type-mismatch",
          fmt::format("a {} is needed here, but this is {}", part.element_noun(), describe(example)),
          "give a declaration its arguments, as in `LIF()` or `STDP()`");
@@ -145,18 +145,24 @@ Part& Network::add_instance(Part& circuit, const Member& member) {
       return Value{};
     });
   }
-  const Declared declared = find_declaration(part, instance_in(*member.line.statement));
-  if (declared.kind() == DeclarationKind::Synapse ||
-      (declared.kind() == DeclarationKind::Circuit && members != nullptr)) {
+  const Origin origin = find_origin(part, instance_in(*member.line.statement));
+  const DeclarationKind kind = origin.syntax().kind;
+  if (kind == DeclarationKind::Synapse || (kind == DeclarationKind::Circuit && members != nullptr)) {
     e.fail("type-mismatch",
-           fmt::format("a group holds neurons, and `{}` is not a `neuron`", declared.statement->name),
+           fmt::format("a group holds neurons, and `{}` is not a `neuron`", origin.declaration->name),
            "give each inner circuit a line, as in `v1 = Area()`; a synapse follows `using` in a `connect`");
   }
-  if (declared.kind() == DeclarationKind::Circuit) {
+  for (const Part* around = &circuit; around != nullptr; around = around->parent) {
+    if (around->origins[0].declaration == origin.declaration && origin.call != nullptr)
+      e.fail("recursion",
+             fmt::format("`{}` holds itself, and BNM has no recursion", origin.declaration->name),
+             "give each level a declaration of its own");
+  }
+  if (kind == DeclarationKind::Circuit) {
     part.kind = Part::Kind::Circuit;
     part.count = nullptr;
   }
-  declare(e, part, declared);
+  declare(e, part, origin);
   return part;
 }
 
@@ -164,15 +170,15 @@ Part& Network::add_connection(Part& circuit, const Member& member) {
   const ast::Connect& line = *member.line.statement->as<ast::Connect>();
   Part& part = add_part(circuit, member, Part::Kind::Connection);
   wire(*this, part);
-  if (line.synapse) {
-    const Declared declared = find_declaration(part, *line.synapse);
-    if (declared.kind() != DeclarationKind::Synapse) {
-      const Elaborator::At at(e, line.synapse->span);
+  for (const ast::ExprPtr& synapse : line.synapses) {
+    const Origin origin = find_origin(part, *synapse);
+    if (origin.syntax().kind != DeclarationKind::Synapse) {
+      const Elaborator::At at(e, synapse->span);
       e.fail("type-mismatch",
-             fmt::format("`using` needs a `synapse`, and `{}` is not one", declared.statement->name),
+             fmt::format("`using` needs a `synapse`, and `{}` is not one", origin.declaration->name),
              "a rule follows `by`");
     }
-    declare(e, part, declared);
+    declare(e, part, origin);
   }
   part.declare(e, line.body, Sight::Inline);
   part.implied.push_back({.role = Role::SourceIndex, .name = "i", .timing = Timing::Unstored});
@@ -207,15 +213,15 @@ void Network::settle_timing(Part& part, Member& member) {
     return;
   }
   const Value& value = member.constant.value;
-  const std::optional<Declared> declared = declaration_of(value);
-  if (member.role == Role::Definition && declared && declared->kind() == DeclarationKind::Circuit)
+  const std::optional<Origin> origin = origin_of(value);
+  if (member.role == Role::Definition && origin && origin->syntax().kind == DeclarationKind::Circuit)
     member.role = Role::Child;
   const bool may_hold_view = views_made != views_before && !is_data(value, before.block);
   member.timing =
       value.is_none() || may_hold_view || member.role == Role::Child ? Timing::Unstored : Timing::Constant;
   if (is_state && member.timing != Timing::Constant) member.timing = Timing::Varying;
   if (is_state && member.timing == Timing::Constant && earlier) {
-    const ir::Builder::Inside inside(e.ir, before.block);
+    const Moment::Inside inside(before);
     member.constant = continued_state(*this, part, member.name, spread(e, part, member.constant));
   }
 }

@@ -81,7 +81,7 @@ class Network {
   Part& add_part(Part& circuit, const Member& member, Part::Kind kind);
   Part& add_instance(Part& circuit, const Member& member);
   Part& add_connection(Part& circuit, const Member& member);
-  Declared find_declaration(Part& part, const ast::Expr& made_by);
+  Origin find_origin(Part& part, const ast::Expr& made_by);
   void settle_timing(Part& part, Member& member);
 
   std::vector<Visited> visits_;

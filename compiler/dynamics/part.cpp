@@ -39,7 +39,8 @@ std::optional<std::string_view> other_home(const ast::Statement& statement, Part
   if (role_of(statement) == Role::Child || statement.as<ast::Start>() != nullptr)
     return only_in(kind == Part::Kind::Circuit, "a `circuit`");
   return only_in(role_of(statement) || statement.as<ast::Equation>() != nullptr ||
-                     statement.as<ast::Evaluate>() != nullptr ||
+                     (statement.as<ast::Evaluate>() != nullptr &&
+                      statement.as<ast::Evaluate>()->value->as<ast::If>() == nullptr) ||
                      (statement.as<ast::Assignment>() != nullptr && kind != Part::Kind::Group),
                  "a function, or a block such as `when c { }`");
 }
@@ -59,6 +60,11 @@ void add_member(Elaborator& e, Part& part, Line line, Role role) {
   if (part.kind != Part::Kind::Circuit && statement.name == keyword) {
     e.fail("syntax", fmt::format("this only defines a name `{}`, which would have no effect", keyword),
            fmt::format("write `{0} 2 ms` or `{0} draw(D)`, with no `=`", keyword));
+  }
+  if (statement.name == "t" || (statement.name == "last" && part.parent == nullptr)) {
+    e.fail("duplicate-name",
+           fmt::format("`{}` is a field of every run, so a member cannot have that name", statement.name),
+           "rename it");
   }
   Member member{role, name_of(statement, part.members), line};
   Member* earlier = find_in(part.members, member.name);
@@ -93,6 +99,11 @@ void add_equation(Elaborator& e, Part& part, Line line) {
                        state.equation.statement->span.line),
            "keep one");
   }
+  const std::optional<ast::Type>& type = state.line.statement->as<ast::Definition>()->type;
+  if (type && type->fields.empty() && elaborate::element_type(*type).kind != elaborate::Kind::Real)
+    e.fail("type-mismatch",
+           fmt::format("`{}` has an equation, so it cannot be `{}`", state.name, type->span.text()),
+           "make it `real`, or give it a unit");
   state.equation = line;
 }
 
@@ -128,14 +139,18 @@ void Part::declare(Elaborator& e, const ast::Statements& statements, Sight sight
   }
 }
 
-void Part::declare_parameters() {
-  const std::vector<ast::Parameter>& written = declaration->as<ast::Declaration>()->parameters;
-  for (const ast::Parameter& each : written) parameters.push_back({Role::Parameter, each.name, {}, &each});
+void Part::declare(Elaborator& e, Origin origin) {
+  const Line line{nullptr, static_cast<Sight>(static_cast<std::size_t>(Sight::Own) + origins.size())};
+  const ast::Declaration& syntax = origins.emplace_back(std::move(origin)).syntax();
+  declare(e, syntax.members, line.sight);
+  const std::vector<ast::Parameter>& written = syntax.parameters;
+  for (const ast::Parameter& each : written) parameters.push_back({Role::Parameter, each.name, line, &each});
   for (const ast::Parameter& each : written) {
     if (!each.type) continue;
     for (const ast::ExprPtr& size : each.type->sizes) {
       const auto* name = size->as<ast::Name>();
-      if (name != nullptr && !knows(name->name)) parameters.push_back({Role::Size, name->name, {}, &each});
+      if (name != nullptr && !knows(name->name, line.sight))
+        parameters.push_back({Role::Size, name->name, line, &each});
     }
   }
 }
@@ -181,7 +196,13 @@ std::optional<Line> Part::spike_line() const {
   return std::nullopt;
 }
 
-bool Part::knows(const std::string& name) {
+const Origin& Part::origin_of(Sight sight) const {
+  if (sight < Sight::Own || origins.empty()) return parent->origins[0];
+  return origins[static_cast<std::size_t>(sight) - static_cast<std::size_t>(Sight::Own)];
+}
+
+bool Part::knows(const std::string& name, Sight sight) {
+  const Scope& scope = scope_of(sight);
   return find(name) != nullptr || scope.find(name) || elaborate::Library::find_own(*scope.file, name);
 }
 
@@ -203,7 +224,7 @@ std::string hidden_name(std::string_view purpose, const Span& span) {
 std::string Part::title() const {
   if (path.find('%') != std::string::npos)
     return fmt::format("the connection on line {}", statement->span.line);
-  return fmt::format("`{}`", path.empty() ? declaration->name : path.substr(0, path.size() - 1));
+  return fmt::format("`{}`", path.empty() ? origins[0].declaration->name : path.substr(0, path.size() - 1));
 }
 
 std::string_view Part::element_noun() const {

@@ -18,9 +18,22 @@ struct Part;
 
 // Whose names an expression sees.
 enum class Sight : std::uint8_t {
-  Own,     // It stands in the part's declaration.
-  Inline,  // In the braces of a `connect`: the connection's, then the circuit's.
   Outer,   // In the line that makes the part: the circuit's, and the indices.
+  Inline,  // In the braces of a `connect`: the connection's, then the circuit's.
+  Own,     // It stands in the part's declaration. Each further synapse after `using` has the next number.
+};
+
+// A declaration that a part is made from.
+struct Origin {
+  const ast::Statement* declaration;
+  Scope scope;
+  // Its arguments are those of `call`, or else those of the instance that `made_by` gives, or else
+  // `instance`'s.
+  const ast::Call* call = nullptr;
+  const ast::Expr* made_by = nullptr;
+  Value instance{};
+
+  [[nodiscard]] const ast::Declaration& syntax() const { return *declaration->as<ast::Declaration>(); }
 };
 
 struct Line {
@@ -99,15 +112,10 @@ struct Part {
 
   Kind kind;
   std::string path;  // Such as "v1.E.", and empty for what is simulated.
-  Scope scope;       // Where its declaration stands.
+
   Part* parent = nullptr;
   const ast::Statement* statement = nullptr;  // The line of the parent that makes it.
-  const ast::Statement* declaration = nullptr;
-  // Its arguments are those of `call`, or else those of the instance that `made_by` gives, or else
-  // `instance`'s.
-  const ast::Call* call = nullptr;
-  const ast::Expr* made_by = nullptr;
-  Value instance{};
+  std::deque<Origin> origins{};
 
   std::deque<Member> members{};
   std::deque<Member> parameters{};
@@ -126,7 +134,8 @@ struct Part {
 
   // Adds the members that the statements declare.
   void declare(Elaborator& e, const ast::Statements& statements, Sight sight);
-  void declare_parameters();
+  // Likewise, and the parameters.
+  void declare(Elaborator& e, Origin origin);
 
   [[nodiscard]] Member* find(std::string_view name);
   // As `E.name` finds it.
@@ -137,11 +146,11 @@ struct Part {
   [[nodiscard]] std::optional<Line> clause(ast::Clause::Kind wanted) const;
   [[nodiscard]] std::optional<Line> spike_line() const;
 
-  [[nodiscard]] const Scope& scope_of(Sight sight) const {
-    return sight == Sight::Own ? scope : parent->scope;
-  }
+  // Of any sight but a declaration's own, the circuit's.
+  [[nodiscard]] const Origin& origin_of(Sight sight) const;
+  [[nodiscard]] const Scope& scope_of(Sight sight) const { return origin_of(sight).scope; }
   // Whether the name means something there without the indices.
-  [[nodiscard]] bool knows(const std::string& name);
+  [[nodiscard]] bool knows(const std::string& name, Sight sight = Sight::Own);
   // The names that these read, directly or through definitions and functions.
   [[nodiscard]] ast::Names reach(ast::Names names);
 

@@ -51,8 +51,8 @@ Place::Enter::Enter(Place& place, Line line, ir::Value* key)
       context_(place.e_.context, context_at(place, line, key)),
       sight_(place.sight_, line.sight),
       at_part_(place.e_, place.part.span()),
-      specialising_(place.e_, *place.part.scope.file,
-                    place.part.declaration != nullptr ? std::string_view(place.part.declaration->name) : ""),
+      specialising_(place.e_, *place.part.scope_of(line.sight).file,
+                    place.part.origin_of(line.sight).declaration->name),
       at_line_(place.e_, line.statement != nullptr ? line.statement->span : place.part.span()) {}
 
 Value Place::read(Member& member) {
@@ -60,6 +60,7 @@ Value Place::read(Member& member) {
     return *value;
   if (const auto found = made_.find(&member); found != made_.end()) return found->second;
   const ir::Builder::Inside inside(e_.ir, block_);
+  const Saved stream(e_.context.stream, moment.context.stream);
   const auto value = [&]() -> Value {
     if (const Slot* constant = moment.network.constant(part, member)) return element_of(e_, *constant, index);
     if (member.role == Role::Child) return view_of(moment, moment.network.child(part, member));
@@ -126,30 +127,38 @@ Value Place::definition(const Member& member) {
   const Value value = evaluate_definition(e_, statement, scope);
   const ast::Definition& written = *statement.as<ast::Definition>();
   const bool is_scalar = written.type && is_scalar_type(*written.type) && written.binders.empty();
-  return is_scalar ? own_element(value, 0, member.name) : value;
+  // Weights that are given with no type: a matrix over the ends, or a vector over the synapses.
+  const ir::Values shape = shape_of(value);
+  const bool are_weights =
+      part.kind == Part::Kind::Connection && written.is_state && !written.type && written.binders.empty() &&
+      (matches_part(e_, part, value) ||
+       (shape.size() == 1 && (shape[0] == part.count || !ir::constant_int(shape[0]) ||
+                              shape[0] == field_of(e_, part.wiring, "n_given").tensor()->data)));
+  return is_scalar || are_weights ? own_element(value, 0, member.name) : value;
 }
 
 Value Place::argument(const Member& member) {
   const ast::Parameter& parameter = *member.parameter;
+  const Origin& origin = part.origin_of(member.line.sight);
   const ast::Expr* written =
-      part.call != nullptr ? written_argument(e_, *part.declaration, *part.call, parameter) : nullptr;
+      origin.call != nullptr ? written_argument(e_, *origin.declaration, *origin.call, parameter) : nullptr;
   const Saved path(e_.context.stream.path, hash_text(e_.context.stream.path, parameter.name));
   const Elaborator::At at(e_, written != nullptr ? written->span : part.span());
   Value value;
   if (written != nullptr) {
     const Saved sight(sight_, Sight::Outer);
     value = evaluate(*written, Sight::Outer);
-  } else if (part.call != nullptr) {
-    value = evaluate(*parameter.fallback, Sight::Own, &member);
+  } else if (origin.call != nullptr) {
+    value = evaluate(*parameter.fallback, member.line.sight, &member);
   } else {
-    value = argument_of(part.made_by != nullptr ? evaluate(*part.made_by, Sight::Outer) : part.instance,
+    value = argument_of(origin.made_by != nullptr ? evaluate(*origin.made_by, Sight::Outer) : origin.instance,
                         parameter.name);
   }
   if (!parameter.type)
     return index != nullptr && matches_part(e_, part, value) ? own_element(value, 0, member.name) : value;
   ast::Names sizes;
   for (const ast::ExprPtr& size : parameter.type->sizes) sizes.merge(ast::free_names(*size));
-  Scope scope = bind_names(sizes, sizes, Sight::Own, &member);
+  Scope scope = bind_names(sizes, sizes, member.line.sight, &member);
   if (!is_list_type(*parameter.type)) value = own_element(value, parameter.type->sizes.size(), member.name);
   return annotate(
       e_, value, *parameter.type, scope, parameter.name,
@@ -188,7 +197,16 @@ Value Place::contribution(Line line) {
 Value Place::slope(const Member& state) {
   if (part.summed != nullptr) return summed_synapse(*this).slope(*part.summed->find(state.name));
   const Enter enter(*this, state.equation, moment.network.brain_key);
-  return evaluate(*state.equation.statement->as<ast::Equation>()->slope, state.equation.sight);
+  const ast::Expr& slope = *state.equation.statement->as<ast::Equation>()->slope;
+  try {
+    return evaluate(slope, state.equation.sight);
+  } catch (CompileError& error) {
+    if (error.diagnostic.code == "unit-mismatch" && ast::free_names(slope).contains("white"))
+      error.diagnostic.hint =
+          "`white()` is in 1/sqrt(s): in `tau * v' = -v + ...`, noise of sd sigma is `sigma * sqrt(2 * tau) "
+          "* white()`";
+    throw;
+  }
 }
 
 Value Place::moved_to_now(const Member& state) {
@@ -213,7 +231,7 @@ Scope Place::bind_names(const ast::Names& names, const ast::Names& not_only_call
   for (const std::string& name : names) {
     // As a call does, skip a number that has the name of a function: `rate = mean(x)` beside `mean = ...`.
     const Member* member = visible_member(name, sight, self);
-    if (member == nullptr && sight != Sight::Own) member = part.parent->find(name);
+    if (member == nullptr && sight < Sight::Own) member = part.parent->find(name);
     if (!not_only_called.contains(name) && member != nullptr && !may_be_function(e_, *member, scope))
       continue;
     if (std::optional<Value> value = resolve(name, sight, self)) scope = scope.with(name, std::move(*value));
@@ -226,12 +244,14 @@ Member* Place::visible_member(const std::string& name, Sight sight, const Member
   if (sight == Sight::Outer) return nullptr;
   Member* member = part.find(name);
   const bool in_signature = self != nullptr && self->parameter != nullptr;
-  if (member != nullptr && (member == self || in_signature)) {
-    const auto parameter = std::ranges::find(part.parameters, name, &Member::name);
-    member =
-        parameter != part.parameters.end() && parameter->parameter != self->parameter ? &*parameter : nullptr;
+  if (member != nullptr && (member == self || in_signature || member->parameter != nullptr)) {
+    const auto parameter = std::ranges::find_if(part.parameters, [&](const Member& each) {
+      return each.name == name && (sight == Sight::Inline || each.line.sight == sight) &&
+             (self == nullptr || each.parameter != self->parameter);
+    });
+    member = parameter != part.parameters.end() ? &*parameter : nullptr;
   }
-  const bool is_hidden = member != nullptr && sight == Sight::Inline && member->line.sight == Sight::Own &&
+  const bool is_hidden = member != nullptr && sight == Sight::Inline && member->line.sight >= Sight::Own &&
                          member->role != Role::State && part.parent->knows(name);
   return is_hidden ? nullptr : member;
 }
@@ -239,7 +259,7 @@ Member* Place::visible_member(const std::string& name, Sight sight, const Member
 std::optional<Value> Place::resolve(const std::string& name, Sight sight, const Member* self) {
   if (Member* member = visible_member(name, sight, self)) return read(*member);
   if (std::optional<Value> value = index_named(name, sight)) return value;
-  if (sight == Sight::Own) return clock_named(name);
+  if (sight >= Sight::Own) return clock_named(name);
   if (outer_ == nullptr)
     outer_ = is_in_event ? &neighbour(*part.parent, nullptr) : &moment.place(*part.parent);
   return outer_->resolve(name, Sight::Own);
@@ -319,9 +339,10 @@ Value Place::delayed(const ast::Call& call, const Scope& scope) {
 
 const Part::End* end_indexed_by(Part& connection, const std::string& name, Sight sight) {
   for (const Part::End* end : {&connection.source, &connection.target}) {
-    if (sight != Sight::Own && name == end->index) return end;
+    if (sight < Sight::Own && name == end->index) return end;
   }
-  if ((name != "i" && name != "j") || (sight == Sight::Own ? connection : *connection.parent).knows(name))
+  if ((name != "i" && name != "j") ||
+      (sight >= Sight::Own ? connection.knows(name, sight) : connection.parent->knows(name)))
     return nullptr;
   return name == "i" ? &connection.source : &connection.target;
 }

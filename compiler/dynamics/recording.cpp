@@ -33,16 +33,18 @@ Record nest(Part& part, const Choose& choose, const std::function<Record(const P
   return nested;
 }
 
-}  // namespace
+bool is_worked_out(const Member& member) {
+  return member.timing == Member::Timing::Varying && member.role != Role::State;
+}
 
-Record sample(Moment& moment, bool with_constants) {
+Record values_of(Moment& moment, const std::function<bool(const Member&)>& is_wanted) {
   Elaborator& e = moment.network.e;
   Record row;
   for (Part& part : moment.network.parts) {
     for (Member* member : part.fields()) {
-      if (member->role == Role::Child || member->role == Role::Function || member->role == Role::Size)
+      if (member->role == Role::Child || member->role == Role::Function || member->role == Role::Size ||
+          !is_wanted(*member))
         continue;
-      if (!with_constants && member->timing != Member::Timing::Varying) continue;
       const Value value = moment.whole(part, *member);
       if (is_numbers(value)) row.set(part.key(member->name), as_shown(e, part, value));
     }
@@ -50,10 +52,27 @@ Record sample(Moment& moment, bool with_constants) {
   return row;
 }
 
+// What is worked out from the states goes in a loop of one turn, so that it cannot stop the run unless it is
+// used.
+Record last_values(Moment& last) {
+  Elaborator& e = last.network.e;
+  const Value worked_out = collect(e, e.ir.integer(1), [&](ir::Value* /*turn*/) {
+    return values_of(last.network.moment(last.states, last.clock), is_worked_out);
+  });
+  return overlaid(values_of(last, std::not_fn(is_worked_out)),
+                  *element_at(e, worked_out, e.ir.integer(0)).record());
+}
+
+}  // namespace
+
+Record sample(Moment& moment) {
+  return values_of(moment, [](const Member& member) { return member.timing == Member::Timing::Varying; });
+}
+
 Record assemble(Moment& last, const Recording& recording) {
   Elaborator& e = last.network.e;
   Part& root = last.network.parts[0];
-  const Record finals = sample(last, true);
+  const Record finals = last_values(last);
   const Choose at_end = [&](const Part& part, const Member& member) {
     const Value* value = finals.find(part.key(member.name));
     return value != nullptr ? *value : Value{};

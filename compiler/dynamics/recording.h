@@ -5,8 +5,8 @@
 
 namespace bnm::dynamics {
 
-// The members that change with time, or else all, by their keys.
-Record sample(Moment& moment, bool with_constants);
+// The members that change with time, by their keys.
+Record sample(Moment& moment);
 
 struct Recording {
   ir::Value* samples;

@@ -34,6 +34,14 @@ void run_requirements(Moment& start, Part& part) {
   }
 }
 
+void warn_of_frozen_draw(Elaborator& e, const Member& state) {
+  if (state.equation.statement == nullptr || !ast::free_names(*state.equation.statement).contains("draw"))
+    return;
+  const Elaborator::At at(e, state.equation.statement->span);
+  e.warn(e.ir.boolean(false), "a draw in an equation is made once, and is the same in every step",
+         "for noise write `white()`; for a fixed draw, give it a name of its own", {});
+}
+
 Record first_states(Network& network) {
   Moment& start = network.start();
   Record states;
@@ -42,6 +50,7 @@ Record first_states(Network& network) {
     for (Member& member : part.members) {
       if (member.role != Role::State || member.timing != Member::Timing::Varying) continue;
       states.set(part.key(member.name), start.whole(part, member));
+      warn_of_frozen_draw(network.e, member);
       const Elaborator::At at_part(network.e, part.span());
       const Elaborator::At at(network.e, member.line.statement->span);
       if (part.kind != Part::Kind::Connection)
@@ -58,7 +67,7 @@ Value settled(Network& network, const std::function<Value(const Record&)>& build
   Elaborator& e = network.e;
   network.complete();
   Record states = first_states(network);
-  sample(network.start(), false);  // Finds most histories.
+  sample(network.start());  // Finds most histories.
   add_histories(network, states);
   for (std::size_t k = network.parts.size(); k-- > 0;) {
     if (network.parts[k].kind == Part::Kind::Connection) lump(network, network.parts[k], states);
@@ -108,10 +117,13 @@ class Simulation {
     ir::Value* samples = as_size(e_, *plan_.find("samples"), "the number of samples");
     const Stretch whole =
         loop(samples, states, [&](ir::Value* k, const Record& before) { return sample_and_step(k, before); });
-    Moment& last = network_.moment(whole.states, network_.clock_at(number("end")));
+    Clock clock =
+        network_.clock_at(e_.ir.apply(Code::Max, {number("first"), add(number("end"), e_.ir.integer(-1))}));
+    clock.t = clock.reached = network_.time_of(number("end"));
+    Moment& last = network_.moment(whole.states, clock);
     const Record run = assemble(last, {samples, whole.rows, whole.spikes, *plan_.find("window")});
-    const Value result =
-        call_standard(e_, "_finished_run", {run, plan_, continuation(network_, whole.states)});
+    const Value result = call_standard(
+        e_, "_finished_run", {run, plan_, continuation(network_, whole.states, *plan_.find("method"))});
     return whole.spikes.fields.empty() ? result : without_derivative(result, sources);
   }
 
@@ -150,7 +162,7 @@ class Simulation {
     const bool is_sparse = !plan_.find("every")->is_none();
     ir::Value* tick = add(number("begin"), is_sparse ? e_.ir.apply(Code::Multiply, {k, number("every")}) : k);
     const Record states = run_timed_blocks(network_, before, tick);
-    const Record row = sample(network_.moment(states, network_.clock_at(tick)), false);
+    const Record row = sample(network_.moment(states, network_.clock_at(tick)));
     const auto later_step = [&](ir::Value* turn, const Record& so_far) {
       const Value due = branch(
           e_, e_.ir.apply(Code::Less, {e_.ir.integer(0), turn}),

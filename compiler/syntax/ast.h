@@ -228,7 +228,7 @@ struct Connect {
   End target;
   ExprPtr rule;
   ExprPtr filter;
-  ExprPtr synapse;
+  std::vector<ExprPtr> synapses;
   Statements body;
 };
 // A line of a neuron, synapse or circuit that starts with a keyword and defines no name.

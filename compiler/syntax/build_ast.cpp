@@ -8,6 +8,7 @@
 
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/hash.h"
+#include "compiler/support/limits.h"
 #include "compiler/syntax/token_filter.h"
 
 namespace bnm::syntax {
@@ -201,10 +202,17 @@ class AstBuilder {
   ast::Connect connect(P::ConnectContext* context) {
     ast::Connect built{end(context->expression(0)), end(context->expression(1))};
     for (P::WiringContext* wiring : context->wiring()) {
-      ExprPtr& unless_rule = wiring->WHERE() != nullptr ? built.filter : built.synapse;
-      ExprPtr& slot = wiring->BY() != nullptr ? built.rule : unless_rule;
+      if (wiring->USING() != nullptr) {
+        for (P::ExpressionContext* synapse : wiring->expression())
+          built.synapses.push_back(expression(synapse));
+        if (std::ssize(built.synapses) <= limits::kSynapses) continue;
+        throw CompileError("limit", span(wiring),
+                           fmt::format("a connection uses at most {} synapses", limits::kSynapses),
+                           "merge some");
+      }
+      ExprPtr& slot = wiring->BY() != nullptr ? built.rule : built.filter;
       if (slot) throw CompileError("syntax", span(wiring->start), "a connection says this once", "keep one");
-      slot = expression(wiring->expression());
+      slot = expression(wiring->expression(0));
     }
     if (context->block() != nullptr) built.body = body(context->block());
     return built;
@@ -251,6 +259,16 @@ class AstBuilder {
             body(context->block())};
   }
 
+  static bool has_only_binders(P::IndexContext* index) {
+    return std::ranges::all_of(index->subscript(), [](auto* each) { return each->binder() != nullptr; });
+  }
+
+  ExprPtr by_elements(P::IndexContext* index, ExprPtr element) {
+    ast::Comprehension elements{std::move(element)};
+    for (P::SubscriptContext* each : index->subscript()) elements.binders.push_back(binder(each->binder()));
+    return make(index, std::move(elements));
+  }
+
   static bool has_prime(antlr4::tree::ParseTree* tree) {
     return typeid(*tree) == typeid(P::PrimeContext) || std::ranges::any_of(tree->children, has_prime);
   }
@@ -265,6 +283,9 @@ class AstBuilder {
       name(statement, left->start);
       return right;
     }
+    // `x'[i in r] = e` is `x' = [e for i in r]`.
+    if (auto* index = as<P::IndexContext>(left); index != nullptr && has_only_binders(index))
+      return solve(statement, child(0), by_elements(index, std::move(right)));
     if (as<P::GroupContext>(left) != nullptr) return solve(statement, child(0), std::move(right));
     if (auto* unary = as<P::UnaryContext>(left); unary != nullptr && unary->MINUS() != nullptr)
       return solve(statement, child(0), whole(ast::Unary{Operator::Negate, std::move(right)}));
@@ -288,9 +309,9 @@ class AstBuilder {
         return undo(op, whole(std::move(inverse)), std::move(right));
       }
     }
-    throw CompileError("syntax", span(left),
-                       "this side cannot be solved for the first derivative of one whole state",
-                       "write `tau * x' = ...` beside `state x`; a second derivative needs a second state");
+    throw CompileError(
+        "syntax", span(left), "this side cannot be solved for the first derivative of one whole state",
+        "write `tau * x' = ...` beside its `state x`; a second derivative needs a second state");
   }
 
   // The statements that only dynamics has. False if this is none of them.
@@ -309,16 +330,14 @@ class AstBuilder {
     // `E.drive[i in r] = e` is `E.drive[r] = [e for i in r]`.
     auto* index = as<P::IndexContext>(context->target);
     if (index == nullptr || as<P::MemberContext>(index->expression()) == nullptr ||
-        context->TILDE() != nullptr ||
-        !std::ranges::all_of(index->subscript(), [](auto* each) { return each->binder() != nullptr; })) {
+        context->TILDE() != nullptr || !has_only_binders(index)) {
       return false;
     }
-    ast::Comprehension elements{expression(context->value)};
-    for (P::SubscriptContext* each : index->subscript()) elements.binders.push_back(binder(each->binder()));
+
     statement.node = ast::Assignment{
         ranges_of(index),
         context->UPDATE() != nullptr ? std::optional(operator_of(*context->op)) : std::nullopt,
-        make(context->value, std::move(elements))};
+        by_elements(index, expression(context->value))};
     return true;
   }
 
@@ -365,6 +384,10 @@ class AstBuilder {
       throw CompileError(
           "syntax", span(context->target), "`~` defines a whole variable, so it needs a new name",
           "in place of a loop write `y[i in 0..n] ~ D`, and observe data with `Model() given (y = d.y)`");
+    }
+    if (const std::string text = context->target->getText(); text.ends_with("/dt")) {
+      throw CompileError("syntax", span(context->target), "this cannot be defined or assigned",
+                         "the derivative of `v` is written `v'`");
     }
     if (as<P::NameContext>(root) == nullptr || context->type() != nullptr) {
       throw CompileError("syntax", span(context->target), "this cannot be defined or assigned",

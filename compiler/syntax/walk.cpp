@@ -72,7 +72,7 @@ class FreeNames {
                      visit(node.value);
                    },
                    [&](const Connect& node) {
-                     all(node.source.neurons, node.target.neurons, node.rule, node.filter, node.synapse);
+                     all(node.source.neurons, node.target.neurons, node.rule, node.filter, node.synapses);
                      in_order(node.body);
                    },
                    [&](const Clause& node) {
