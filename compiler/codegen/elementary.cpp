@@ -36,6 +36,16 @@ constexpr std::array kCos{-0x1.907cd8ff5ede7p-37,
                           -0x1.6c16c16c16963p-10,
                           0x1.5555555555555p-5,
                           -0.5};
+// (exp(-x^2) / erfc(x) - 1) / x in powers of (x - kErfcCentre) / (x + kErfcCentre), for 0 < x < kErfcEnd
+constexpr double kErfcCentre = 2.5, kErfcEnd = 28;
+constexpr std::array kErfc{
+    0x1.41a700bbbcb08p-28,  0x1.c4b50400ad217p-26, -0x1.4453ad185e693p-28, -0x1.c65ce08cee391p-23,
+    -0x1.76b62da0517b1p-24, 0x1.14454dfb2acfbp-20, 0x1.35047d5d97107p-21,  -0x1.165fbbec652ecp-18,
+    -0x1.4fb522293ac75p-19, 0x1.ffc08331ea7c6p-17, 0x1.362b4b2336a4fp-17,  -0x1.bc5d9a2bee980p-15,
+    -0x1.f284b4a2bc335p-16, 0x1.74af48e607cb5p-13, 0x1.499cf741729e7p-14,  -0x1.331eb800cc8c5p-11,
+    -0x1.15697fe87754bp-13, 0x1.f689d881575e6p-10, -0x1.cedaba61c5e3dp-13, -0x1.99260907bc67ep-8,
+    0x1.07df43a6d7ae8p-8,   0x1.494b9f562e2c6p-6,  -0x1.0c57494bbf8c2p-5,  -0x1.ff0a4664b98f5p-5,
+    0x1.677d67d2ff280p-2,   0x1.7f5a94ff536a5p+0};
 
 // Constants as sums. The first part of log(2) is short, so that its product with an exponent is exact.
 constexpr std::array kLog2{0x1.62e42feep-1, 0x1.a39ef35793c76p-33};
@@ -80,6 +90,19 @@ class Elementary {
     Value* e = expm1(w_.CreateFAdd(size, size));
     Value* result = w_.CreateFDiv(e, w_.CreateFAdd(e, real(2)));
     return w_.CreateBinaryIntrinsic(llvm::Intrinsic::copysign, result, x);
+  }
+
+  // erfc(x) = exp(-x^2) / (1 + x q) for x >= 0, where q rises smoothly from 2 / sqrt(pi) to sqrt(pi)
+  Value* erfc(Value* x) {
+    Value* size = at_most(abs(x), kErfcEnd);  // The tail is zero either way.
+    Value* q = polynomial(
+        w_.CreateFDiv(w_.CreateFSub(size, real(kErfcCentre)), w_.CreateFAdd(size, real(kErfcCentre))), kErfc);
+    // What rounding takes from the square goes into the divisor, as exp(lost) = 1 + lost.
+    Value* square = w_.CreateFMul(size, size);
+    Value* lost = fma(size, size, w_.CreateFNeg(square));
+    Value* divisor = fma(size, q, fma(lost, fma(size, q, real(1)), real(1)));
+    Value* tail = w_.CreateFDiv(exp(w_.CreateFNeg(square)), divisor);
+    return w_.CreateSelect(w_.CreateFCmpOLT(x, real(0)), w_.CreateFSub(real(2), tail), tail);
   }
 
   // log(1 + x) = log(u) + lost / u, where u is 1 + x rounded
@@ -257,7 +280,7 @@ class Elementary {
 bool is_elementary(const Writer& writer, ir::Code code) {
   using enum ir::Code;
   // These need the exact errors of products.
-  if (code == Sin || code == Cos || code == Pow) return writer.has_fma();
+  if (code == Sin || code == Cos || code == Pow || code == Erfc) return writer.has_fma();
   return code == Exp || code == Expm1 || code == Tanh || code == Log || code == Log1p;
 }
 
@@ -273,6 +296,8 @@ Value* emit_elementary(Writer& writer, ir::Code code, const LlvmValues& operands
       return elementary.pow(x, operands.back());
     case ir::Code::Tanh:
       return elementary.tanh(x);
+    case ir::Code::Erfc:
+      return elementary.erfc(x);
     case ir::Code::Log:
       return elementary.log(x, is_ordinary);
     case ir::Code::Log1p:

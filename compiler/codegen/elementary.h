@@ -1,5 +1,5 @@
-// exp, expm1, log, log1p, sin, cos, pow and tanh as straight-line code on vectors. Each is within 1.5 ulp
-// (pow, 2; tanh, 2.5), honours infinities and subnormals, and passes a NaN on.
+// exp, expm1, log, log1p, sin, cos, pow, tanh and erfc as straight-line code on vectors. Each is within 1.5
+// ulp (pow, 2; tanh, 2.5; erfc, 4), honours infinities and subnormals, and passes a NaN on.
 #pragma once
 
 #include "compiler/codegen/writer.h"

@@ -119,7 +119,7 @@ TEST_CASE("real operations agree with the constant folder, and pass a NaN on", "
   }
 }
 
-TEST_CASE("the inline functions are within 1.5 ulp, and tanh within 2.5", "[maths]") {
+TEST_CASE("the inline functions are within 1.5 ulp, tanh within 2.5 and erfc within 4", "[maths]") {
   std::mt19937_64 random(1);
   std::vector<double> x;
   for (int k = 0; k < 30'000; ++k) {
@@ -136,7 +136,8 @@ TEST_CASE("the inline functions are within 1.5 ulp, and tanh within 2.5", "[math
                                     {Cos, cosl},
                                     {Expm1, expm1l},
                                     {Log1p, log1pl},
-                                    {Tanh, tanhl}}) {
+                                    {Tanh, tanhl},
+                                    {Erfc, erfcl}}) {
     std::vector<long double> wanted(x.size());
     std::ranges::transform(x, wanted.begin(), exact);
     for_each_width(code, x, x, [&](const Bits& found) {
@@ -145,7 +146,7 @@ TEST_CASE("the inline functions are within 1.5 ulp, and tanh within 2.5", "[math
         worst = std::max(worst, {ulps_between(std::bit_cast<double>(found[k]), wanted[k]), x[k]});
       }
       CAPTURE(worst.second);
-      CHECK(worst.first <= (code == Tanh ? 2.5 : 1.5));
+      CHECK(worst.first <= (code == Erfc ? 4 : code == Tanh ? 2.5 : 1.5));
     });
   }
 }
