@@ -1,6 +1,7 @@
 #include "compiler/dynamics/integrator.h"
 
 #include "compiler/dynamics/method.h"
+#include "compiler/dynamics/relax.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/operators.h"
 
@@ -173,10 +174,13 @@ ir::Values Integrator::moved(const Record& states, const ir::Values& changes) co
 
 Record Integrator::step(const Record& states, const Clock& clock) const {
   if (drift_.variables.empty()) return states;
-  const ir::Values kicks = noise(states, clock);
-  if (method_.is_none()) return drift_.with_variables(states, default_step(states, clock, kicks));
-  const Record drifted = step_by_method(drift_, method_, states, clock);
-  return drift_.with_variables(states, moved(drifted, drift_.unless_held(kicks, states, clock.tick)));
+  const auto step = [&](const ir::Values& x) {
+    const Record now = *with_leaves(states, x).record();
+    const ir::Values kicks = noise(now, clock);
+    if (method_.is_none()) return default_step(now, clock, kicks);
+    return moved(step_by_method(drift_, method_, now, clock), drift_.unless_held(kicks, now, clock.tick));
+  };
+  return drift_.with_variables(states, relaxed_step(e_.ir, leaves(states), step));
 }
 
 }  // namespace bnm::dynamics

@@ -1,10 +1,7 @@
 #include "compiler/dynamics/method.h"
 
-#include "compiler/dynamics/relax.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/operators.h"
-#include "compiler/passes/fuse.h"
-#include "compiler/passes/prune.h"
 
 namespace bnm::dynamics {
 namespace {
@@ -41,16 +38,6 @@ Record unnest(const Drift& drift, const Part& part, const Value& nested, Record 
       states = unnest(drift, *member.child, field_of(e, nested, member.name), std::move(states));
   }
   return states;
-}
-
-// Whether the loop is one by which a method adds a slope, or by which a held state loses its slope.
-bool only_moves_states(const ir::Op& loop) {
-  const auto is_move = [](const ir::Op* op) {
-    return op->code == ir::Code::Index || op->code == ir::Code::Fma || op->code == ir::Code::Less ||
-           op->code == ir::Code::Select;
-  };
-  return loop.loop.carries == 0 && !loop.blocks.front()->ops.empty() &&
-         std::ranges::all_of(loop.blocks.front()->ops, is_move);
 }
 
 class DriftFunction : public Object {
@@ -126,22 +113,10 @@ Value drift_function(const Drift& drift, const Record& states, const Clock& cloc
 
 Record step_by_method(const Drift& drift, const Value& method, const Record& states, const Clock& clock) {
   Network& network = drift.network;
-  Elaborator& e = network.e;
-  ir::Block* step = e.ir.open(ir::Block::Role::Function, leaves(states));
-  Record next;
-  {
-    const ir::Builder::Inside inside(e.ir, step);
-    const Record own = *with_leaves(states, step->parameters).record();
-    const Value moved = call_with(e, method,
-                                  {drift_function(drift, own, clock), nested_variables(drift, own),
-                                   network.dt.with(clock.t), network.dt});
-    next = unnest(drift, network.parts[0], moved, own);
-  }
-  step->yields = leaves(next);
-  // Once x + dt * slope is in the loop that makes the slope, dt can join the equation's own constants.
-  passes::prune_block(e.program.module, *step);
-  passes::fuse_around(e.program.module, *step, only_moves_states);
-  return *with_leaves(next, splice_relaxed(e.ir, *step, leaves(states))).record();
+  const Value next = call_with(network.e, method,
+                               {drift_function(drift, states, clock), nested_variables(drift, states),
+                                network.dt.with(clock.t), network.dt});
+  return unnest(drift, network.parts[0], next, states);
 }
 
 }  // namespace bnm::dynamics

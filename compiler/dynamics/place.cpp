@@ -154,8 +154,11 @@ Value Place::argument(const Member& member) {
     value = argument_of(origin.made_by != nullptr ? evaluate(*origin.made_by, Sight::Outer) : origin.instance,
                         parameter.name);
   }
-  if (!parameter.type)
-    return index != nullptr && matches_part(e_, part, value) ? own_element(value, 0, member.name) : value;
+  if (!parameter.type) {
+    const bool is_spread = index != nullptr && matches_part(e_, part, value) &&
+                           !ast::array_names(*origin.declaration).contains(member.name);
+    return is_spread ? own_element(value, 0, member.name) : value;
+  }
   ast::Names sizes;
   for (const ast::ExprPtr& size : parameter.type->sizes) sizes.merge(ast::free_names(*size));
   Scope scope = bind_names(sizes, sizes, member.line.sight, &member);

@@ -11,4 +11,9 @@ namespace bnm::dynamics {
 // constant zero.
 ir::Values splice_relaxed(ir::Builder& builder, const ir::Block& function, const ir::Values& arguments);
 
+// Emits step(states) in that way. Each x + dt * slope first joins the loop that makes the slope, so that dt
+// can join the equation's own constants.
+ir::Values relaxed_step(ir::Builder& builder, const ir::Values& states,
+                        const std::function<ir::Values(const ir::Values&)>& step);
+
 }  // namespace bnm::dynamics

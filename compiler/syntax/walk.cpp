@@ -10,6 +10,7 @@ namespace {
 class FreeNames {
  public:
   Names found;
+  Names arrays;
   bool skips_callees = false;
 
   void visit(const ExprPtr& expr) {
@@ -26,15 +27,25 @@ class FreeNames {
                      if (std::ranges::find(bound_, node.name) == bound_.end()) found.insert(node.name);
                    },
                    [&](const Unary& node) { visit(node.operand); },
-                   [&](const Binary& node) { all(node.left, node.right); },
+                   [&](const Binary& node) {
+                     if (node.op == Operator::Product) {
+                       note_array(*node.left);
+                       note_array(*node.right);
+                     }
+                     all(node.left, node.right);
+                   },
                    [&](const Array& node) { visit(node.elements); },
                    [&](const Comprehension& node) { all(node.binders, node.element, node.filter); },
                    [&](const Record& node) { visit(node.fields); },
                    [&](const Call& node) {
                      if (!skips_callees || node.callee->as<Name>() == nullptr) visit(node.callee);
+                     note_arrays(node);
                      visit(node.arguments);
                    },
-                   [&](const Index& node) { all(node.target, node.subscripts); },
+                   [&](const Index& node) {
+                     note_array(*node.target);
+                     all(node.target, node.subscripts);
+                   },
                    [&](const Member& node) { visit(node.target); },
                    [&](const If& node) { all(node.condition, node.then, node.otherwise); },
                    [&](const Block& node) { in_order(node.statements); },
@@ -100,6 +111,18 @@ class FreeNames {
   }
 
  private:
+  void note_array(const Expr& expr) {
+    if (const auto* name = expr.as<Name>()) arrays.insert(name->name);
+  }
+  void note_arrays(const Call& call) {
+    static const Names kOfWholeArrays{"len", "shape", "ndim", "size", "sum", "mean", "norm",
+                                      "dot", "any",   "all",  "min",  "max", "sort", "interp"};
+    const auto* callee = call.callee->as<Name>();
+    if (callee == nullptr || !kOfWholeArrays.contains(callee->name)) return;
+    const bool is_elementwise = (callee->name == "min" || callee->name == "max") && call.arguments.size() > 1;
+    for (std::size_t k = callee->name == "interp" ? 1 : 0; k < call.arguments.size() && !is_elementwise; ++k)
+      note_array(*call.arguments[k].value);
+  }
   void visit(const Named& named) { visit(named.value); }
   void visit(const Subscript& subscript) { all(subscript.first, subscript.last); }
   void visit(const Binder& binder) {
@@ -139,6 +162,12 @@ Names free_names(const Statement& statement, Callees callees) {
   names.skips_callees = callees == Callees::LeftOut;
   names.visit(statement);
   return std::move(names.found);
+}
+
+Names array_names(const Statement& statement) {
+  FreeNames names;
+  names.visit(statement);
+  return std::move(names.arrays);
 }
 
 bool uses_itself(const Statement& statement) {

@@ -17,6 +17,9 @@ enum class Callees : std::uint8_t { Included, LeftOut };
 Names free_names(const Expr& expr, Callees callees = Callees::Included);
 Names free_names(const Statement& statement, Callees callees = Callees::Included);
 
+// The names that it indexes, multiplies by `@`, or hands to a function such as `len` or `sum`.
+Names array_names(const Statement& statement);
+
 // Of a definition: whether it is by elements, and reads its own.
 bool uses_itself(const Statement& statement);
 
