@@ -200,3 +200,28 @@ def test_random_steps_match_numpy(bnm, seed):
     np.testing.assert_allclose(
         reports["lasts"], [s["a"] + 2 * s["b"] + 3 * s["c"] + s["total"]] * 2, atol=1e-9
     )
+
+
+def test_a_group_is_stepped_in_one_pass_with_no_copy(bnmc, tmp_path, lowered):
+    ir = lowered("""neuron Cell(tau: ms) {
+      state v: mV ~ Uniform(-60 mV, -50 mV)
+      state g: real = 1
+      tau * v' = -45 mV - v - g * v
+      g' = -g / 5 ms
+      spike when v > -50 mV { v = -60 mV; g += 0.1 }
+      refractory 5 ms holds v
+    }
+    circuit Net() {
+      group cells[i in 0..1001] = Cell(10 ms + i * 0.01 ms)
+      when t >= 0.1 s { cells.g = 2 * cells.g }
+    }
+    experiment e {
+      run = simulate(Net(), 0.7 s, dt = 0.1 ms, method = rk4)
+      report count = len(run.cells.spikes.t)
+      report level = mean(run.cells.v[1000..])
+    }""")
+    step = re.search(r"^%[^\n]*appends 0[^>]*> 7000,.*?\n(.*?)^}", ir, re.M | re.S).group(1)
+    (only_pass,) = re.findall(r"^  %[^\n]*> 1001 @.*?^  }", step, re.M | re.S)
+    assert "divide" not in only_pass
+    assert "[7000" not in ir
+    assert "memmove" not in bnmc("emit", "--llvm", tmp_path / "lowered.bnm").stdout

@@ -46,10 +46,12 @@ class Relaxer : public ir::Rewriter {
     if (!is_shared(factor)) std::swap(factor, term);
     if (is_shared(factor) && !is_shared(term)) {
       const ir::Values in = term->op != nullptr ? term->op->operands : ir::Values{};
-      if (term == rest) return multiply_add(builder_.apply(Code::Add, {factor, builder_.real(1)}), term, nullptr);
+      if (term == rest)
+        return multiply_add(builder_.apply(Code::Add, {factor, builder_.real(1)}), term, nullptr);
       if (term->is(Code::Negate)) return multiply_add(negated(factor), in[0], rest);
       if (term->is(Code::Select) && is_zero(in[1]))
-        return builder_.apply(Code::Select, {in[0], rest != nullptr ? rest : in[1], multiply_add(factor, in[2], rest)});
+        return builder_.apply(Code::Select,
+                              {in[0], rest != nullptr ? rest : in[1], multiply_add(factor, in[2], rest)});
       if (term->is(Code::Multiply) && (is_shared(in[0]) || is_shared(in[1]))) {
         const int shared = is_shared(in[0]) ? 0 : 1;
         return multiply_add(builder_.apply(Code::Multiply, {factor, in[shared]}), in[1 - shared], rest);
@@ -62,7 +64,8 @@ class Relaxer : public ir::Rewriter {
   ir::Value* relaxed(const ir::Op& op) {
     ir::Value* a = (*this)[op.operands[0]];
     ir::Value* b = (*this)[op.operands[1]];
-    if (op.code == Code::Multiply) return is_zero(a) || is_zero(b) ? builder_.real(0) : multiply_add(a, b, nullptr);
+    if (op.code == Code::Multiply)
+      return is_zero(a) || is_zero(b) ? builder_.real(0) : multiply_add(a, b, nullptr);
     if (op.code == Code::Divide) {
       if (is_zero(a)) return a;
       if (varies(op.operands[1])) return nullptr;
@@ -87,8 +90,8 @@ class Relaxer : public ir::Rewriter {
 // Whether the loop is one by which a method adds a slope, or by which a held state loses its slope.
 bool only_moves_states(const ir::Op& loop) {
   const auto is_move = [](const ir::Op* op) {
-    return op->code == Code::Index || op->code == Code::Fma || op->code == Code::Multiply || op->code == Code::Less ||
-           op->code == Code::Select;
+    return op->code == Code::Index || op->code == Code::Fma || op->code == Code::Multiply ||
+           op->code == Code::Less || op->code == Code::Select;
   };
   return loop.loop.carries == 0 && !loop.blocks.front()->ops.empty() &&
          std::ranges::all_of(loop.blocks.front()->ops, is_move);

@@ -132,6 +132,8 @@ Value* simplify_select(Builder& builder, Value* condition, Value* a, Value* b) {
   if (const auto known = constant_bool(condition)) return *known ? a : b;
   if (a == b || b->is(Undefined)) return a;
   if (a->is(Undefined)) return b;
+  if (b->is(Select) && b->op->operands[0] == condition)
+    return builder.apply(Select, {condition, a, b->op->operands[2]});
   if (condition->is(Not)) return builder.apply(Select, {condition->op->operands[0], b, a});
   if (a == condition || constant_bool(a) == true) return builder.apply(Or, {condition, b});
   if (b == condition || constant_bool(b) == false) return builder.apply(And, {condition, a});
