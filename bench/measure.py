@@ -1,5 +1,6 @@
 """Takes all the runs that a workload's goals need."""
 
+import json
 import tempfile
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -21,13 +22,20 @@ class Measurements:
     variants: dict[str, list[Run]] = field(default_factory=dict)
 
 
+def write_data(workload: Workload, folder: Path) -> list[str]:
+    """Save the workload's data in the folder, and return the arguments for --data."""
+    for name, read in workload.data.items():
+        (folder / f"{name}.json").write_text(json.dumps(read()))
+    return [f"{name}={folder / name}.json" for name in workload.data]
+
+
 def measure(workload: Workload, bnmc: Path, rounds: int) -> Measurements:
     """The two sides take turns, so that a change in the machine's speed or load reaches both."""
     python = install_peer(workload.peer)
     source = BENCH / "programs" / f"{workload.program or workload.name}.bnm"
     runs = Measurements()
     with tempfile.TemporaryDirectory(prefix="bnm-bench-") as cache:
-        program = Program(bnmc, source, cache, workload.settings)
+        program = Program(bnmc, source, cache, workload.settings, write_data(workload, Path(cache)))
         variants = {
             name: replace(program, settings=(*workload.settings, *settings))
             for name, settings in workload.variants().items()

@@ -62,9 +62,11 @@ class Program:
     source: Path
     cache: str
     settings: Sequence[str] = ()
+    data: Sequence[str] = ()
 
     def run(self, *options: str, threads: int = 1) -> Run:
         options += tuple(f"--set={setting}" for setting in self.settings)
+        options += tuple(f"--data={source}" for source in self.data)
         # Status 1 is a failed `expect`. The reports are still there, and the table will show which is wrong.
         result, memory = run_for_json(
             [self.bnmc, "run", self.source, "--json", *options],
