@@ -110,7 +110,8 @@ def test_spike_times_under_a_steady_current(bnm, cell, current, model):
 def test_rate_of_a_noisy_neuron_is_siegerts_integral(bnm):
     drives, sigmas = [-20, 0, 9, 10, 11, 30, 300], [2.0, 5.0, 100.0]
     outcome = bnm(f"""experiment e {{
-        report rates: Hz = [lif_rate(LIF(), drive * 1 mV, sigma * 1 mV) for drive in {drives}, sigma in {sigmas}] }}""")
+        report rates: Hz = [lif_rate(LIF(), drive * 1 mV, sigma * 1 mV)
+                            for drive in {drives}, sigma in {sigmas}] }}""")
 
     def siegert(drive, sigma):
         area = quad(lambda w: erfcx(-w), -drive / sigma, (10 - drive) / sigma, epsrel=1e-11)[0]
