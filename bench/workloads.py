@@ -1,7 +1,10 @@
 """What is benchmarked, and against which goals. A new workload is one more entry in WORKLOADS."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from peers.head_direction_data import read_recording
+from peers.ratings import read_counts
 
 # A ratio of 1, less the noise between two timings of the same work.
 NO_SLOWER = 0.97
@@ -66,6 +69,7 @@ class Workload:
     tenfold_setting: str | None = None  # For --set: ten times the work, which may take no more memory.
     program: str | None = None  # In place of NAME, for a program that several workloads share.
     settings: tuple[str, ...] = ()  # For --set.
+    data: Mapping[str, Callable[[], object]] = field(default_factory=dict)  # For --data, as JSON files.
     work: str | None = None  # A number that both sides report. Speed is then this much for each second.
     speedup_from_source: float | None = None  # Of compiling and running together, with no cache.
     network: Network | None = None
@@ -106,6 +110,48 @@ def nuts_workloads() -> Iterator[Workload]:
             )
 
 
+def meta_d_workloads() -> Iterator[Workload]:
+    """Real ratings of 19 people: a fit to each, and the group model beside both NumPyro and CmdStan."""
+    yield Workload(
+        name="meta_d",
+        peer=Peer(script="meta_d.py", name="metadpy", environment="metadpy"),
+        answers=(Answer(report="mean_meta_d", peer_field="mean_meta_d", expected=1.2207, tolerance=0.0005),),
+        speedup_over_peer=1000,
+        data={"counts": read_counts},
+    )
+    for peer, environment in (("numpyro", "numpyro"), ("cmdstan", "stan")):
+        yield Workload(
+            name=f"meta_d_group_{peer}",
+            peer=Peer("nuts.py", peer, environment, ("--model", "meta_d_group")),
+            answers=(
+                Answer("mean_log_m_ratio", "first_means", expected=-0.395, tolerance=0.01, peer_index=0),
+                Answer("person_sd", "first_means", expected=0.417, tolerance=0.017, peer_index=1),
+            ),
+            speedup_over_peer=3,
+            cold_compile_s=1.5,
+            cached_compile_s=0.3,
+            program="meta_d_group",
+            data={"counts": read_counts},
+            work="min_bulk_ess",
+        )
+
+
+def head_direction_workloads() -> Iterator[Workload]:
+    """Beside NumPy with its usual row-major arrays, and with column-major ones, which suit it better."""
+    for name, layout, speedup in (
+        ("head_direction", "windows_in_rows", 3),
+        ("head_direction_by_columns", "windows_in_columns", NO_SLOWER),
+    ):
+        yield Workload(
+            name=name,
+            peer=Peer("head_direction.py", "numpy", "jax", ("--layout", layout)),
+            answers=(Answer(report="mean_peak", peer_field="mean_peak", expected=0.546105, tolerance=1e-6),),
+            speedup_over_peer=speedup,
+            program="head_direction",
+            data={"recording": read_recording},
+        )
+
+
 WORKLOADS = (
     Workload(
         name="ppc",
@@ -119,7 +165,9 @@ WORKLOADS = (
         peak_memory_mb=200,
         tenfold_setting="n_trials=2000000",
     ),
+    *head_direction_workloads(),
     *nuts_workloads(),
+    *meta_d_workloads(),
     Workload(
         name="particle_filter",
         peer=Peer(script="particle_filter.py", name="numba", environment="jax"),
