@@ -13,7 +13,7 @@ statement
   | EXTERN FN NAME parameters '->' type                            # Extern
   | FN NAME parameters ('=' expression | block)                    # Function
   | kind = (DISTRIBUTION | POPULATION | MODEL | SAMPLER | NEURON | SYNAPSE | CIRCUIT) NAME parameters?
-      (FOR subject = NAME)? block                                  # Declaration
+      (FOR subject = NAME | USING expression)? block                                  # Declaration
   | INPUT NAME ':' type                                            # Input
   | GROUP NAME ('[' subscript ']')? '=' expression                 # Members
   | CONNECT (NAME ':')? expression '->' expression wiring* block?  # Connect

@@ -1,6 +1,7 @@
 #include "compiler/dynamics/continuation.h"
 
 #include "compiler/dynamics/events.h"
+#include "compiler/dynamics/place.h"
 #include "compiler/elaborate/convert.h"
 
 namespace bnm::dynamics {
@@ -41,13 +42,43 @@ class KeptMethod : public Object {
 // The name of a state that all of a connection's synapses share.
 std::string shared_key(const Part& part, const std::string& name) { return part.key("%shared " + name); }
 
+// The name of an event-driven state as it stood at the end.
+std::string moved_key(const Part& part, const Member& state) { return part.key("%moved " + state.name); }
+
+// Event-driven states stay as of their last event, so that halves equal the whole. But if the arguments have
+// changed how they move since then, they start from where the earlier run ended.
+Record caught_up(Moment& first, Part& connection) {
+  Elaborator& e = first.network.e;
+  const Slot each = first.gather(connection, [&](Place& synapse) {
+    Record lazy{{{connection.key(kMovedTo), synapse.stored(kMovedTo)}}};
+    Record moved{{{connection.key(kMovedTo), plain(first.clock.reached)}}};
+    ir::Value* agree = e.ir.boolean(true);
+    for (Member& state : connection.members) {
+      const Value* at_end = first.network.earlier.value().find(moved_key(connection, state));
+      if (!state.is_event_driven || at_end == nullptr) continue;
+      const Value value = element_at(e, *at_end, synapse.index);
+      agree = e.ir.apply(
+          ir::Code::And,
+          {agree, e.ir.apply(ir::Code::Equal, {value.tensor()->data, synapse.read(state).tensor()->data})});
+      lazy.set(connection.key(state.name), synapse.stored(state.name));
+      moved.set(connection.key(state.name), value);
+    }
+    return branch(
+        e, agree, [&] { return lazy; }, [&] { return moved; }, "a state and its value in the earlier run");
+  });
+  return *each.value.record();
+}
+
 }  // namespace
 
-Record continuation(Network& network, Record states, const Value& method) {
+Record continuation(Moment& last, const Value& method) {
+  Network& network = last.network;
+  Record states = last.states;
   Elaborator& e = network.e;
   for (Part& part : network.parts) {
     states.erase(part.key(kCount));
-    for (const Member& member : part.members) {
+    for (Member& member : part.members) {
+      if (member.is_event_driven) states.set(moved_key(part, member), last.whole(part, member));
       if (member.role == Role::State && member.timing == Member::Timing::Constant)
         states.set(member.constant.is_shared ? shared_key(part, member.name) : part.key(member.name),
                    member.constant.value);
@@ -89,7 +120,7 @@ Slot continued_state(Network& network, const Part& part, const std::string& name
   return {with_leaves(typed, data), part.count == nullptr};
 }
 
-Record continued_states(Network& network, const Record& like) {
+Record continued_states(Network& network, const Record& like, ir::Value* tick) {
   Record states = like;
   for (Field& state : states.fields) {
     const std::size_t end_of_path = state.name.rfind('.') + 1;
@@ -99,7 +130,12 @@ Record continued_states(Network& network, const Record& like) {
   }
   if (!same_type(widen(network.e, like, states, "a state and its value in the earlier run"), like))
     throw Unsettled{states};
-  return *widen(network.e, states, like, "").record();
+  states = *widen(network.e, states, like, "").record();
+  for (Part& part : network.parts) {
+    if (states.find(part.key(kMovedTo)) != nullptr)
+      states = overlaid(states, caught_up(network.moment(states, network.clock_at(tick)), part));
+  }
+  return states;
 }
 
 }  // namespace bnm::dynamics

@@ -5,11 +5,11 @@
 
 namespace bnm::dynamics {
 
-// What a later run needs, given the states after the last step.
-Record continuation(Network& network, Record states, const Value& method);
+// What a later run needs, given the moment after the last step.
+Record continuation(Moment& last, const Value& method);
 
 // One state, or all, as the earlier run left them, held to the types and shapes of `like`.
 Slot continued_state(Network& network, const Part& part, const std::string& name, const Value& like);
-Record continued_states(Network& network, const Record& like);
+Record continued_states(Network& network, const Record& like, ir::Value* tick);
 
 }  // namespace bnm::dynamics

@@ -207,12 +207,17 @@ Record run_timed_block(Network& network, Part& part, Line line, Record states, c
                         ? plain(is_due(network, part, line, clock.tick))
                         : turned_true(network.moment(states, clock), part, line, states);
   const Change change = [&](Place& place) { return run_own_block(place, line, targets); };
-  if (!shape_of(due).empty())
-    return change_where(network.moment(states, clock), part, states, keys, due, change);
-  const Value after = branch(
-      e, due.tensor()->data, [&] { return network.moment(states, clock).gather(part, change).value; },
-      [&] { return only(states, keys); }, "a state and its new value");
-  return overlaid(states, *after.record());
+  const Thunk run_all = [&] { return network.moment(states, clock).gather(part, change).value; };
+  states = shape_of(due).empty()
+               ? overlaid(states, *branch(
+                                       e, due.tensor()->data, run_all, [&] { return only(states, keys); },
+                                       "a state and its new value")
+                                       .record())
+               : change_where(network.moment(states, clock), part, states, keys, due, change);
+  // A block that makes its condition false may run again in the very next step.
+  if (line.clause().kind == ClauseKind::When)
+    states.set(last_condition_key(part, line), conditions_of(network.moment(states, clock), part, line));
+  return states;
 }
 
 }  // namespace

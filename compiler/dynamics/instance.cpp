@@ -51,6 +51,16 @@ class Instance : public Object {
   [[nodiscard]] const ast::Declaration& syntax() const { return origin.syntax(); }
 };
 
+std::optional<Origin> declaration_named(Elaborator& e, const ast::Call& call, const File& file) {
+  const auto* name = call.callee->as<ast::Name>();
+  if (name == nullptr) return std::nullopt;
+  std::optional<Global> global = Library::find_own(file, name->name);
+  if (!global) global = e.library.find_standard(name->name, file.source.is_stdlib);
+  const auto* declaration = global ? global->statement->as<ast::Declaration>() : nullptr;
+  if (declaration == nullptr || declaration->kind < DeclarationKind::Neuron) return std::nullopt;
+  return Origin{global->statement, Scope(*global->file), &call};
+}
+
 }  // namespace
 
 Value make_instance(Elaborator& e, const ast::Statement& declaration, const Scope& scope,
@@ -76,12 +86,27 @@ std::optional<Origin> declaration_called(Elaborator& e, const ast::Expr& expr, P
   if (const Member* member = circuit.find(name->name);
       member != nullptr && member->role != Member::Role::Child)
     return std::nullopt;
-  const File& file = *circuit.scope_of(Sight::Own).file;
-  std::optional<Global> global = Library::find_own(file, name->name);
-  if (!global) global = e.library.find_standard(name->name, file.source.is_stdlib);
-  const auto* declaration = global ? global->statement->as<ast::Declaration>() : nullptr;
-  if (declaration == nullptr || declaration->kind < DeclarationKind::Neuron) return std::nullopt;
-  return Origin{global->statement, Scope(*global->file), call};
+  return declaration_named(e, *call, *circuit.scope_of(Sight::Own).file);
+}
+
+std::optional<Origin> base_of(Elaborator& e, const Origin& synapse, const ast::Statements& braces) {
+  const ast::Expr* written = synapse.syntax().base.get();
+  if (written == nullptr) return std::nullopt;
+  const auto* call = written->as<ast::Call>();
+  std::optional<Origin> base =
+      call != nullptr ? declaration_named(e, *call, *synapse.scope.file) : std::nullopt;
+  if (!base || base->syntax().kind != DeclarationKind::Synapse) {
+    const Elaborator::At at(e, written->span);
+    e.fail("type-mismatch", "this must call a `synapse` by its name", "write `using DeltaSynapse(1 mV)`");
+  }
+  base->arguments_see = static_cast<Sight>(static_cast<int>(Sight::Own) + 1);
+  const bool is_replaced = std::ranges::any_of(braces, [](const ast::Statement& line) {
+    ast::Effects effects;
+    add_effects(line, effects);
+    if (const auto* clause = line.as<ast::Clause>()) add_effects(clause->body, effects);
+    return effects.assigned.contains("post");
+  });
+  return is_replaced ? std::nullopt : base;
 }
 
 Value argument_of(const Value& instance, const std::string& name) {

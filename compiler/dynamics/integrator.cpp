@@ -53,7 +53,7 @@ void Integrator::prepare_noise() {
       continue;
     each.uses_nodes = needs_nodes(each.system);
     if (!each.uses_nodes) {
-      each.noise =
+      each.noise.free =
           each.system.map([&](const Value& slope) { return call_standard(e_, "_noise_scale", {slope, dt}); });
       continue;
     }
@@ -65,11 +65,15 @@ void Integrator::prepare_noise() {
   if (coupled.empty()) return;
   nodes_ = call_standard(e_, "_gauss_nodes", {plain(count)});
   for (Exact* each : coupled) {
-    each->noise = collect(e_, length_of(e_, nodes_, "nodes"), [&](ir::Value* k) {
-      const Value place = field_of(e_, element_at(e_, nodes_, k), "place");
-      return each->system.map(
-          [&](const Value& slope) { return call_standard(e_, "_noise_carrier", {slope, place, dt}); });
-    });
+    const auto carriers = [&](const LinearSystem& system) {
+      return collect(e_, length_of(e_, nodes_, "nodes"), [&](ir::Value* k) {
+        const Value place = field_of(e_, element_at(e_, nodes_, k), "place");
+        return system.map(
+            [&](const Value& slope) { return call_standard(e_, "_noise_carrier", {slope, place, dt}); });
+      });
+    };
+    const std::optional<LinearSystem> held = each->system.while_held();
+    each->noise = {carriers(each->system), held ? carriers(*held) : Value{}};
   }
 }
 
@@ -80,9 +84,11 @@ ir::Values Integrator::noise(const Record& states, Clock clock) const {
       if (!is_exact_[k]) total[k] = scaled_sum(e_, root_dt, terms[k], total[k]);
     }
     for (const Exact& each : exact_) {
-      if (!each.noise.is_none())
-        each.system.add_product(each.uses_nodes ? element_at(e_, each.noise, node) : each.noise, terms,
-                                total);
+      const auto here = [&](const Value& all) {
+        return each.uses_nodes && !all.is_none() ? element_at(e_, all, node) : all;
+      };
+      if (!each.noise.free.is_none())
+        add_flow(each, {here(each.noise.free), here(each.noise.held)}, terms, states, clock.tick, total);
     }
     return total;
   };
@@ -94,7 +100,7 @@ ir::Values Integrator::noise(const Record& states, Clock clock) const {
   const ir::Values x = drift_.variables_of(states);
   for (std::size_t k = 0; k < x.size(); ++k) {
     const bool is_reached = std::ranges::any_of(exact_, [&](const Exact& each) {
-      return !each.noise.is_none() && std::ranges::count(each.system.members, k) > 0;
+      return !each.noise.free.is_none() && std::ranges::count(each.system.members, k) > 0;
     });
     if (!is_reached && !drift_.is_noisy[k]) continue;
     kicked.push_back(k);
@@ -119,6 +125,22 @@ ir::Values Integrator::noise(const Record& states, Clock clock) const {
   return kicks;
 }
 
+void Integrator::add_flow(const Exact& each, const Flow& matrices, const ir::Values& x, const Record& states,
+                          ir::Value* tick, ir::Values& total) const {
+  ir::Values held = total;
+  each.system.add_product(matrices.free, x, total);
+  if (matrices.held.is_none()) return;
+  each.system.add_product(matrices.held, x, held);
+  const std::vector<std::size_t>& members = each.system.members;
+  const std::size_t holder =
+      *std::ranges::find_if(members, [&](std::size_t k) { return drift_.variables[k].state->is_held; });
+  const Value& free_at = *states.find(drift_.variables[holder].part->key(kFreeAt));
+  for (const std::size_t k : members)
+    total[k] = call_standard(e_, "_unless_held", {plain(total[k]), plain(held[k]), free_at, plain(tick)})
+                   .tensor()
+                   ->data;
+}
+
 // total + the integral of exp(A s) over that fraction of a step, times the slopes. A is 0 outside the linear
 // systems.
 ir::Values Integrator::flow(const Record& states, ir::Value* tick, Flow Exact::* matrix, double fraction,
@@ -127,20 +149,7 @@ ir::Values Integrator::flow(const Record& states, ir::Value* tick, Flow Exact::*
   for (std::size_t k = 0; k < slopes.size(); ++k) {
     if (!is_exact_[k]) total[k] = scaled_sum(e_, span, slopes[k], total[k]);
   }
-  for (const Exact& each : exact_) {
-    ir::Values held = total;
-    each.system.add_product((each.*matrix).free, slopes, total);
-    if ((each.*matrix).held.is_none()) continue;
-    each.system.add_product((each.*matrix).held, slopes, held);
-    const std::vector<std::size_t>& members = each.system.members;
-    const std::size_t holder =
-        *std::ranges::find_if(members, [&](std::size_t k) { return drift_.variables[k].state->is_held; });
-    const Value& free_at = *states.find(drift_.variables[holder].part->key(kFreeAt));
-    for (const std::size_t k : members)
-      total[k] = call_standard(e_, "_unless_held", {plain(total[k]), plain(held[k]), free_at, plain(tick)})
-                     .tensor()
-                     ->data;
-  }
+  for (const Exact& each : exact_) add_flow(each, each.*matrix, slopes, states, tick, total);
   return total;
 }
 

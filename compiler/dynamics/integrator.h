@@ -13,7 +13,7 @@ class Integrator {
   [[nodiscard]] Record step(const Record& states, const Clock& clock) const;
 
  private:
-  // The integral of exp(A s) over some time, and that for refractory neurons if it differs.
+  // A function of A, and that for refractory neurons if it differs.
   struct Flow {
     Value free;
     Value held;
@@ -23,11 +23,13 @@ class Integrator {
     Value minus_slope;  // -A
     Flow half;
     Flow whole;
-    Value noise{};  // What scales the noise, at each node if `uses_nodes`.
+    Flow noise{};  // What scales the noise, at each node if `uses_nodes`.
     bool uses_nodes = false;
   };
 
   void prepare_noise();
+  void add_flow(const Exact& each, const Flow& matrices, const ir::Values& x, const Record& states,
+                ir::Value* tick, ir::Values& total) const;
   [[nodiscard]] bool needs_nodes(const LinearSystem& system) const;
   [[nodiscard]] ir::Values noise(const Record& states, Clock clock) const;
   [[nodiscard]] ir::Values flow(const Record& states, ir::Value* tick, Flow Exact::* matrix, double fraction,

@@ -42,11 +42,12 @@ Record unnest(const Drift& drift, const Part& part, const Value& nested, Record 
 
 class DriftFunction : public Object {
  public:
-  DriftFunction(const Drift& drift, Record states, Clock clock)
+  DriftFunction(const Drift& drift, Record states, Clock clock, ir::Value* latest)
       : Object(drift.network.e),
         drift_(drift),
         states_(std::move(states)),
         clock_(clock),
+        latest_(latest),
         derivatives_(drift.network.e.context.derivatives) {}
 
   [[nodiscard]] std::string kind() const override { return "function"; }
@@ -67,6 +68,7 @@ class DriftFunction : public Object {
     if (matched[1])
       clock.t = in_common(e, network.dt, as_number(e, matched[1]->value, "the time"), "give {1} for {0}")
                     .second.data;
+    if (latest_ != nullptr) clock.t = e.ir.apply(ir::Code::Min, {clock.t, latest_});
     const Record states = unnest(drift_, network.parts[0], matched[0].value().value, states_);
     const ir::Values slopes = drift_.unless_held(equations(e).slopes(states, clock), states, clock.tick);
     return nest(drift_, network.parts[0], drift_.with_variables(states, slopes),
@@ -97,6 +99,7 @@ class DriftFunction : public Object {
   const Drift& drift_;
   Record states_;
   Clock clock_;
+  ir::Value* latest_;
   int derivatives_;
   mutable std::map<int, const Drift*> deeper_;
 };
@@ -107,14 +110,17 @@ Value nested_variables(const Drift& drift, const Record& states) {
   return nest(drift, drift.network.parts[0], states, [](const Part&, const Value& state) { return state; });
 }
 
-Value drift_function(const Drift& drift, const Record& states, const Clock& clock) {
-  return std::make_shared<DriftFunction>(drift, states, clock);
+Value drift_function(const Drift& drift, const Record& states, const Clock& clock, ir::Value* latest) {
+  return std::make_shared<DriftFunction>(drift, states, clock, latest);
 }
 
 Record step_by_method(const Drift& drift, const Value& method, const Record& states, const Clock& clock) {
   Network& network = drift.network;
+  // A stage at the end of a step stays just inside it, and so does not see the input of the next.
+  ir::Value* latest =
+      network.e.ir.apply(ir::Code::Fma, {network.dt.data, network.e.ir.real(1 - 1e-10), clock.t});
   const Value next = call_with(network.e, method,
-                               {drift_function(drift, states, clock), nested_variables(drift, states),
+                               {drift_function(drift, states, clock, latest), nested_variables(drift, states),
                                 network.dt.with(clock.t), network.dt});
   return unnest(drift, network.parts[0], next, states);
 }

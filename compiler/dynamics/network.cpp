@@ -178,6 +178,9 @@ Part& Network::add_connection(Part& circuit, const Member& member) {
              fmt::format("`using` needs a `synapse`, and `{}` is not one", origin.declaration->name),
              "a rule follows `by`");
     }
+    if (const std::optional<Origin> base =
+            part.origins.empty() ? base_of(e, origin, line.body) : std::nullopt)
+      declare(e, part, *base);
     declare(e, part, origin);
   }
   part.declare(e, line.body, Sight::Inline);

@@ -38,9 +38,10 @@ std::optional<std::string_view> other_home(const ast::Statement& statement, Part
   }
   if (role_of(statement) == Role::Child || statement.as<ast::Start>() != nullptr)
     return only_in(kind == Part::Kind::Circuit, "a `circuit`");
+  ast::Effects effects;
+  add_effects(statement, effects);
   return only_in(role_of(statement) || statement.as<ast::Equation>() != nullptr ||
-                     (statement.as<ast::Evaluate>() != nullptr &&
-                      statement.as<ast::Evaluate>()->value->as<ast::If>() == nullptr) ||
+                     (statement.as<ast::Evaluate>() != nullptr && effects.assigned.empty()) ||
                      (statement.as<ast::Assignment>() != nullptr && kind != Part::Kind::Group),
                  "a function, or a block such as `when c { }`");
 }

@@ -32,6 +32,7 @@ struct Origin {
   const ast::Call* call = nullptr;
   const ast::Expr* made_by = nullptr;
   Value instance{};
+  Sight arguments_see = Sight::Outer;
 
   [[nodiscard]] const ast::Declaration& syntax() const { return *declaration->as<ast::Declaration>(); }
 };

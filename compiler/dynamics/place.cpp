@@ -1,5 +1,6 @@
 #include "compiler/dynamics/place.h"
 
+#include "compiler/dynamics/blocks.h"
 #include "compiler/dynamics/history.h"
 #include "compiler/dynamics/instance.h"
 #include "compiler/dynamics/lumping.h"
@@ -146,8 +147,8 @@ Value Place::argument(const Member& member) {
   const Elaborator::At at(e_, written != nullptr ? written->span : part.span());
   Value value;
   if (written != nullptr) {
-    const Saved sight(sight_, Sight::Outer);
-    value = evaluate(*written, Sight::Outer);
+    const Saved sight(sight_, origin.arguments_see);
+    value = evaluate(*written, origin.arguments_see);
   } else if (origin.call != nullptr) {
     value = evaluate(*parameter.fallback, member.line.sight, &member);
   } else {
@@ -204,7 +205,7 @@ Value Place::slope(const Member& state) {
   try {
     return evaluate(slope, state.equation.sight);
   } catch (CompileError& error) {
-    if (error.diagnostic.code == "unit-mismatch" && ast::free_names(slope).contains("white"))
+    if (error.diagnostic.code == "unit-mismatch" && error.diagnostic.message.find("/2)") != std::string::npos)
       error.diagnostic.hint =
           "`white()` is in 1/sqrt(s): in `tau * v' = -v + ...`, noise of sd sigma is `sigma * sqrt(2 * tau) "
           "* white()`";
@@ -221,7 +222,11 @@ Value Place::moved_to_now(const Member& state) {
     return trial.slope(state);
   });
   ir::Value* elapsed = e_.ir.apply(Code::Subtract, {moment.clock.reached, stored(kMovedTo).tensor()->data});
-  return call_standard(e_, "_relaxed", {stored(state.name), drift, moment.network.dt.with(elapsed)});
+  const Value now =
+      call_standard(e_, "_relaxed", {stored(state.name), drift, moment.network.dt.with(elapsed)});
+  const Enter enter(*this, state.equation, nullptr);
+  require_finite(moment, part, state, now, index);
+  return now;
 }
 
 Value Place::evaluate(const ast::Expr& expr, Sight sight, const Member* self) {

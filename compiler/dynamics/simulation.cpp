@@ -103,7 +103,8 @@ class Simulation {
         integrator_(drift_, *plan.find("method")) {}
 
   Value run() {
-    Record states = network_.earlier ? continued_states(network_, drift_.first) : drift_.first;
+    Record states =
+        network_.earlier ? continued_states(network_, drift_.first, number("first")) : drift_.first;
     const ir::Values sources = leaves(states);
     if (!plan_.find("skip")->is_none()) {
       states = loop(number("skip"), states, [&](ir::Value* k, const Record& before) {
@@ -122,8 +123,8 @@ class Simulation {
     clock.t = clock.reached = network_.time_of(number("end"));
     Moment& last = network_.moment(whole.states, clock);
     const Record run = assemble(last, {samples, whole.rows, whole.spikes, *plan_.find("window")});
-    const Value result = call_standard(
-        e_, "_finished_run", {run, plan_, continuation(network_, whole.states, *plan_.find("method"))});
+    const Value result =
+        call_standard(e_, "_finished_run", {run, plan_, continuation(last, *plan_.find("method"))});
     return whole.spikes.fields.empty() ? result : without_derivative(result, sources);
   }
 

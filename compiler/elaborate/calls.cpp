@@ -184,8 +184,9 @@ std::vector<std::string> names_of(const Value& value) {
 }
 
 Value field_of(Elaborator& e, const Value& value, const std::string& name) {
-  const std::vector<std::string> names = names_of(value);
+  std::vector<std::string> names = names_of(value);
   if (std::ranges::find(names, name) == names.end()) {
+    std::erase_if(names, [](const std::string& each) { return each.starts_with('_'); });
     e.fail("unknown-field", fmt::format("{} has no field `{}`", describe(value), name),
            suggest(name, names,
                    names.empty()

@@ -7,6 +7,7 @@
 #include "compiler/elaborate/arrays.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
+#include "compiler/elaborate/local_terms.h"
 #include "compiler/elaborate/marks.h"
 #include "compiler/elaborate/nesting.h"
 #include "compiler/elaborate/separation.h"
@@ -29,9 +30,12 @@ Value check(const PrimitiveCall& call, bool stops) {
   const std::string hint = hint_of(call, 2);
   std::vector<Operand> operands{{call[0]}};
   for (const Argument& shown : call.rest) operands.push_back({shown.value, 0, shown.span});
+  const bool may_be_empty =
+      std::ranges::any_of(shape_of(call[0]), [](const ir::Value* size) { return size->range.low < 1; });
   return lift(e, operands, [&](const std::vector<Value>& scalars) {
     ir::Value* holds = as_condition(e, scalars[0], call.role(0));
-    if (stops && ir::constant_bool(holds) == false && call.rest.empty() && e.is_unconditional())
+    if (stops && !may_be_empty && ir::constant_bool(holds) == false && call.rest.empty() &&
+        e.is_unconditional())
       e.fail("invalid-argument", message, hint);
     std::vector<Tensor> shown;
     for (const Value& value : std::span(scalars).subspan(1))
@@ -154,6 +158,7 @@ const Primitives& primitives() {
     add_mark_primitives(table);
     add_nesting_primitives(table);
     add_separation_primitives(table);
+    add_local_terms_primitive(table);
     return table;
   }();
   return kTable;

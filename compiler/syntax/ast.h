@@ -196,6 +196,7 @@ struct Declaration {
   std::vector<Parameter> parameters;
   Statements members;
   std::string subject;  // The `p` of `sampler S() for p`.
+  ExprPtr base;         // The `B()` of `synapse S() using B()`.
 };
 // `step { }` or `adapt { }`.
 struct Phase {

@@ -171,7 +171,8 @@ class AstBuilder {
                          "write `sampler Name(...) for p { ... }`");
     }
     return {kKinds.at(context->kind->getType()), parameters(context->parameters()), body(context->block()),
-            context->subject != nullptr ? context->subject->getText() : ""};
+            context->subject != nullptr ? context->subject->getText() : "",
+            expression(context->expression())};
   }
 
   ast::Group group(P::MembersContext* context) {
@@ -329,10 +330,15 @@ class AstBuilder {
     }
     // `E.drive[i in r] = e` is `E.drive[r] = [e for i in r]`.
     auto* index = as<P::IndexContext>(context->target);
-    if (index == nullptr || as<P::MemberContext>(index->expression()) == nullptr ||
-        context->TILDE() != nullptr || !has_only_binders(index)) {
+    if (index == nullptr || as<P::MemberContext>(index->expression()) == nullptr || !has_only_binders(index))
       return false;
+    if (context->STATE() != nullptr && context->UPDATE() == nullptr) {
+      statement.node =
+          ast::Start{expression(index->expression()), by_elements(index, expression(context->value)),
+                     context->TILDE() != nullptr};
+      return true;
     }
+    if (context->TILDE() != nullptr) return false;
 
     statement.node = ast::Assignment{
         ranges_of(index),

@@ -194,7 +194,8 @@ class Filter {
     Level& level = levels_.back();
     if (among(current, L::NEWLINE, L::SEMICOLON, L::COMMA)) level.operators = 0;
     if (among(current, L::NEWLINE, L::SEMICOLON, L::EXPECT)) level.in_expect = current == L::EXPECT;
-    if (among(current, L::NEWLINE, L::SEMICOLON, L::CONNECT)) level.in_connect = current == L::CONNECT;
+    if (among(current, L::NEWLINE, L::SEMICOLON, L::CONNECT, L::SYNAPSE))
+      level.in_connect = among(current, L::CONNECT, L::SYNAPSE);
     if (among(current, L::NEWLINE, L::SEMICOLON, L::CLAUSE)) level.in_clause = current == L::CLAUSE;
     if (is_operator(current) || opens(current) ||
         among(current, L::PRIME, L::DOT, L::IF, L::TRIALS, L::SWEEP)) {
