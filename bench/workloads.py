@@ -128,8 +128,6 @@ def meta_d_workloads() -> Iterator[Workload]:
                 Answer("person_sd", "first_means", expected=0.417, tolerance=0.017, peer_index=1),
             ),
             speedup_over_peer=3,
-            cold_compile_s=1.5,
-            cached_compile_s=0.3,
             program="meta_d_group",
             data={"counts": read_counts},
             work="min_bulk_ess",

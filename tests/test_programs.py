@@ -34,7 +34,9 @@ def test_program_passes_on_one_lane_without_optional_passes(bnmc, path):
     assert_passes(bnmc(path, "--json", "--verify", "--scalar", "--no-optimize"))
 
 
-@pytest.mark.parametrize("name", ["ppc", "cues", "own_sampler"])
+@pytest.mark.parametrize(
+    "name", ["ppc", "cues", "own_sampler", "coba", "ssn", "circuit_sampler", "spiking_sampler"]
+)
 def test_reference_program_gives_the_same_numbers_on_one_thread_and_two(bnmc, shared, name):
     one, two = (
         bnmc(shared / "programs" / f"{name}.bnm", "--json", "--threads", threads) for threads in (1, 2)

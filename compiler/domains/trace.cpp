@@ -24,7 +24,7 @@ class Tracer {
         e_(e),
         visit_(std::move(visit)),
         visitor_key_(e.context.stream.key),
-        own_key_(stream_for_turn(e, e.ir.integer(0)).key) {}
+        own_key_(e.ir.apply(ir::Code::Xor, {stream_for_turn(e, e.ir.integer(0)).key, e.ir.integer(1)})) {}
 
   Record run(Level& level, Ancestry& ancestry) {
     const Saved key(e_.context.stream.key, own_key_);
@@ -173,7 +173,8 @@ class Tracer {
   Elaborator& e_;
   Value visit_;
   ir::Value* visitor_key_;
-  ir::Value* own_key_;  // Of the draws that the model makes outside its sites.
+  ir::Value* own_key_;  // Of the draws that the model makes outside its sites. It is no Mix, which a draw
+                        // would take apart.
 };
 
 }  // namespace
