@@ -1,5 +1,7 @@
 """The standard library gives what NumPy and SciPy give, refuses bad input, and decodes a real recording."""
 
+import re
+from collections import Counter
 from pathlib import Path
 
 import numpy as np
@@ -248,3 +250,15 @@ def test_real_recording_decodes_as_the_reference_does(bnm, shared):
         },
         abs=0.01,
     )
+
+
+def test_no_two_stdlib_files_declare_one_name():
+    names = Counter(
+        found[1]
+        for path in (Path(__file__).parent.parent / "stdlib").glob("*.bnm")
+        for found in re.finditer(
+            r"^(?:[a-z]+ )*(\w+) ?[(=:\[{]", path.read_text(encoding="utf-8"), re.MULTILINE
+        )
+    )
+    assert "simulate" in names
+    assert [name for name, count in names.items() if count > 1] == []
