@@ -17,6 +17,7 @@
 #include "compiler/passes/inline_products.h"
 #include "compiler/passes/insert_copies.h"
 #include "compiler/passes/merge_equal.h"
+#include "compiler/passes/nest_pooled.h"
 #include "compiler/passes/number_sites.h"
 #include "compiler/passes/prune.h"
 #include "compiler/passes/refill.h"
@@ -45,6 +46,7 @@ void lower(ir::Module& module, const Options& options) {
       Pass{"prune", prune},
       Pass{"flatten_branches", flatten_branches},
       Pass{"collect_updates", collect_updates},
+      Pass{"nest_pooled", nest_pooled},
       Pass{"inline_producers", inline_producers},
       Pass{"prune", prune},
       Pass{"unroll", unroll},
