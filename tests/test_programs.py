@@ -56,7 +56,7 @@ def programs_in_docs():
                 yield pytest.param(source, id=f"{page.stem}-{number}")
 
 
-@pytest.mark.parametrize("source", programs_in_docs())
+@pytest.mark.parametrize("source", list(programs_in_docs()))
 def test_program_in_the_docs_runs(bnm, source):
     outcome = bnm(source)
     assert outcome.status == 0, outcome.stderr

@@ -34,26 +34,31 @@ class Delivery {
         e_(integrated.network.e),
         part_(connection),
         lines_(connection.clauses(side)),
-        states_(std::move(states)) {
+        states_(std::move(states)),
+        wiring_(connection.wiring) {
     for (const Line& line : lines_) targets_.push_back(targets_of(e_, part_, line));
   }
 
   Record forwards(Firing firing) {
-    const Value first = plain(part_.source.first);
+    first_ = plain(part_.source.first);
     const Value tick = plain(moment_.clock.tick);
     if (part_.delay) {
       const Value ring = with_row(e_, *states_.find(part_.key(kSent)), moment_.clock.tick, firing.fired);
       states_.set(part_.key(kSent), ring);
-      if (!part_.delay->is_shared)
-        return visit_each("_deliver_scheduled", {part_.wiring, schedule(), ring, tick, first});
-      firing.fired = call_standard(e_, "_row_before", {ring, tick, part_.delay->value});
-      firing.spiking = call_standard(e_, "_spiking", {firing.fired});
+      if (part_.delay->is_shared) {
+        firing.fired = call_standard(e_, "_row_before", {ring, tick, part_.delay->value});
+        firing.spiking = call_standard(e_, "_spiking", {firing.fired});
+      } else {
+        wiring_ = schedule();
+        first_ = plain(e_.ir.integer(0));
+        firing.spiking = call_standard(e_, "_arrivals", {wiring_, ring, tick});
+      }
     }
     const std::optional<std::vector<Jump>> jumps = as_jumps();
-    if (!jumps) return visit_each("_deliver", {part_.wiring, firing.spiking, first});
+    if (!jumps) return visit_each("_deliver", {wiring_, firing.spiking, first_});
     // The states that are summed still get their own jumps, in case the program reads them.
     Record own;
-    if (part_.sums != nullptr) own = visit_each("_deliver", {part_.wiring, firing.spiking, first});
+    if (part_.sums != nullptr) own = visit_each("_deliver", {wiring_, firing.spiking, first_});
     for (const Jump& jump : *jumps) {
       states_.set(jump.onto.part->key(jump.state->name), after_jumps(jump, firing));
       if (jump.onto.part == part_.sums)
@@ -76,12 +81,14 @@ class Delivery {
   };
 
   [[nodiscard]] bool is_one_to_one() const {
-    return ir::constant_bool(field_of(e_, part_.wiring, "one_to_one").tensor()->data) == true;
+    return ir::constant_bool(field_of(e_, wiring_, "one_to_one").tensor()->data) == true;
   }
 
   Value schedule() {
     return moment_.network.before.once(part_.key("%schedule"), [&] {
-      return call_standard(e_, "_schedule", {part_.wiring, part_.delay.value().value});
+      return call_standard(
+          e_, "_schedule",
+          {part_.wiring, part_.delay.value().value, first_, plain(part_.source.part->count)});
     });
   }
 
@@ -129,8 +136,8 @@ class Delivery {
     if (!is_one_to_one()) {
       return with_shape_of(e_,
                            call_standard(e_, "_add_to_targets",
-                                         {part_.wiring, firing.spiking, plain(part_.source.first), before,
-                                          plain(jump.onto.first), amount.value, free_at, tick}),
+                                         {wiring_, firing.spiking, first_, before, plain(jump.onto.first),
+                                          amount.value, free_at, tick}),
                            before);
     }
     return with_shape_of(
@@ -161,7 +168,12 @@ class Delivery {
       keys.insert(keys.end(), {part_.key(state->name), part_.key(kMovedTo)});
     arguments.emplace_back(only(states_, keys));
     arguments.push_back(make_function(e_, "", [this](Elaborator& /*e*/, const Arguments& given) {
-      return visit(*given[0].value.record(), given[1].value.tensor()->data, given[2].value.tensor()->data,
+      ir::Value* source = given[2].value.tensor()->data;
+      if (wiring_.record()->find("lags") != nullptr)
+        source = e_.ir.apply(
+            ir::Code::Subtract,
+            {e_.ir.apply(ir::Code::Modulo, {source, part_.source.part->count}), part_.source.first});
+      return visit(*given[0].value.record(), given[1].value.tensor()->data, source,
                    given[3].value.tensor()->data);
     }));
     const Saved stream(e_.context.stream, {moment_.clock.noise_key, lines_[0].statement->site});
@@ -238,6 +250,9 @@ class Delivery {
   std::vector<Line> lines_;
   std::vector<std::vector<Target>> targets_;  // Of each line.
   Record states_;
+  // What spikes go through, which is the schedule if delays differ, and where its sources begin.
+  Value wiring_;
+  Value first_;
 };
 
 }  // namespace
