@@ -205,6 +205,15 @@ WORKLOADS = (
         ),
     ),
     Workload(
+        name="nef",
+        peer=Peer(script="nef.py", name="nengo", environment="nengo"),
+        answers=(
+            Answer(report="spread", peer_field="sd", expected=0.565, tolerance=0.01),
+            Answer(report="mean_size", peer_field="mean_size", expected=0.488, tolerance=0.01),
+        ),
+        speedup_over_peer=30,
+    ),
+    Workload(
         name="ssn",
         peer=Peer(script="ssn.py", name="numba", environment="jax"),
         answers=(
