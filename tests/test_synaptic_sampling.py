@@ -1,4 +1,4 @@
-"""Synaptic sampling on generated models, against importance sampling in NumPy, and its messages for bad input."""
+"""Synaptic sampling on generated models, against importance sampling in NumPy, and on bad input."""
 
 import numpy as np
 import pytest
