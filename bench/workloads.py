@@ -178,6 +178,16 @@ WORKLOADS = (
         tenfold_setting="n_steps=10000",
     ),
     Workload(
+        name="neural_sampling",
+        peer=Peer(script="neural_sampling.py", name="numba", environment="jax"),
+        answers=(
+            Answer(report="mean_marginal", peer_field="mean_marginal", expected=0.316, tolerance=0.0005),
+            Answer("first_marginal", "first_marginals", expected=0.448, tolerance=0.004, peer_index=0),
+        ),
+        speedup_over_peer=3,
+        peak_memory_mb=200,
+    ),
+    Workload(
         name="coba",
         peer=Peer(script="coba.py", name="brian2", environment="brian"),
         answers=(Answer(report="rate", peer_field="rate_hz", expected=22, tolerance=4),),
