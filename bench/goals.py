@@ -113,7 +113,9 @@ def judge(workload: Workload, runs: Measurements) -> Iterator[Row]:
     yield under("compile, no cache", "s", compile_s(runs.cold), compile_s(runs.peer), workload.cold_compile_s)
     yield under("compile, cached", "s", compile_s(runs.one_thread), None, workload.cached_compile_s)
     memory = memory_mb(runs.cold + runs.one_thread + runs.two_threads)
-    yield under("peak memory", "MB", memory, memory_mb(runs.peer), workload.peak_memory_mb)
+    peer_memory = memory_mb(runs.peer)
+    limit = round(peer_memory) if workload.less_memory_than_peer else workload.peak_memory_mb
+    yield under("peak memory", "MB", memory, peer_memory, limit)
     if workload.speedup_from_source:
         yield from judge_from_source(workload.speedup_from_source, runs)
     if tenfold := runs.variants.get("tenfold"):

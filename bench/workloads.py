@@ -66,6 +66,7 @@ class Workload:
     cold_compile_s: float = 0.5
     cached_compile_s: float = 0.1
     peak_memory_mb: float | None = None
+    less_memory_than_peer: bool = False
     tenfold_setting: str | None = None  # For --set: ten times the work, which may take no more memory.
     program: str | None = None  # In place of NAME, for a program that several workloads share.
     settings: tuple[str, ...] = ()  # For --set.
@@ -150,6 +151,24 @@ def head_direction_workloads() -> Iterator[Workload]:
         )
 
 
+def training_workloads() -> Iterator[Workload]:
+    """One gradient at the paper's sizes. That through the simulation is noisy, with an sd of about 0.4."""
+    for through, error_tolerance, slope_tolerance in (("simulation", 1.5, 2), ("closure", 0.02, 0.002)):
+        yield Workload(
+            name=f"training_{through}",
+            peer=Peer("training.py", "jax", "jax", ("--through", through)),
+            answers=(
+                Answer("error", "error", expected=5.30, tolerance=error_tolerance),
+                Answer("slope", "slope", expected=-7.94, tolerance=slope_tolerance),
+            ),
+            speedup_over_peer=2,
+            cold_compile_s=1,
+            less_memory_than_peer=True,
+            program="training",
+            settings=("through_closure=true",) if through == "closure" else (),
+        )
+
+
 WORKLOADS = (
     Workload(
         name="ppc",
@@ -166,6 +185,7 @@ WORKLOADS = (
     *head_direction_workloads(),
     *nuts_workloads(),
     *meta_d_workloads(),
+    *training_workloads(),
     Workload(
         name="particle_filter",
         peer=Peer(script="particle_filter.py", name="numba", environment="jax"),
