@@ -1,4 +1,4 @@
-"""Rate networks made from generated models, against importance sampling, which needs no gradient or Jacobian."""
+"""Circuits made from generated models, against importance sampling, which needs no gradient."""
 
 import numpy as np
 import pytest
@@ -25,7 +25,7 @@ def observation(rng, drive):
 
 
 def generated_model(seed):
-    """A model `p` with 2 to 10 numbers in its latents. Each observation couples several, also by a product."""
+    """A model `p` with 2 to 10 latent numbers. Each observation couples several, also by a product."""
     rng = np.random.default_rng(seed)
     size = 2 + seed % 9
     lines, features, observed = [], [], []
@@ -50,7 +50,8 @@ def generated_model(seed):
 EXPERIMENT = """
 experiment match {
   reference = infer(p, Importance(100000))
-  langevin = simulate(LangevinCircuit(p, tau = 20 ms), 60 s, dt = 0.02 ms, every = 4 ms, skip = 1 s, method = euler)
+  langevin = simulate(LangevinCircuit(p, tau = 20 ms), 60 s, dt = 0.02 ms, every = 4 ms, skip = 1 s,
+    method = euler)
   M = 0.8 * eye(p.dim) + 0.2
   hamiltonian = simulate(HamiltonianCircuit(p, M), 200 s, dt = 0.1 ms, every = 10 ms, skip = 2 s)
   boards = {langevin: scoreboard(langevin, reference), hamiltonian: scoreboard(hamiltonian, reference)}
