@@ -56,7 +56,10 @@ void Hoister::hoist_from(Op& loop, std::vector<Op*>& before) {
   for (Op* op : std::exchange(body.ops, {})) {
     if (try_to_hoist(*op)) continue;
     body.ops.push_back(op);
-    is_behind_guard = is_behind_guard || guards_bounds(*op);
+    // A check of an index that changes with the turn guards only reads that do.
+    const bool checks_index =
+        op->code == Code::Check && module_.sites[op->site].diagnostic.code == "index-out-of-range";
+    is_behind_guard = is_behind_guard || (!checks_index && guards_bounds(*op));
   }
 }
 

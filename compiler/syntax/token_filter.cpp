@@ -79,7 +79,8 @@ class Filter {
   [[nodiscard]] bool continues() const {
     const antlr4::Token* opener = levels_.back().opener;
     return (opener != nullptr && opener->getType() != L::BRACE_OPEN) || is_operator(previous()) ||
-           is_assignment(previous()) || among(previous(), L::COMMA, L::NEWLINE, L::WITHIN) ||
+           is_assignment(previous()) ||
+           among(previous(), L::COMMA, L::NEWLINE, L::WITHIN, L::ARROW, L::BY, L::WHERE, L::USING) ||
            among(kind(after_newlines(at_)), L::THEN, L::ELSE) || wiring_word(after_newlines(at_)) != L::NAME;
   }
 
@@ -126,10 +127,12 @@ class Filter {
     static const std::set<std::string> kClauses{"refractory", "delay", "when", "every"};
     const std::string word = in_[at_]->getText();
     const Kind next = kind(at_ + 1);
+    const bool is_conditioned =
+        next == L::NAME && in_[at_ + 1]->getText() == "given" && kind(at_ + 2) == L::PAREN_OPEN;
     if (among(previous(), L::NEWLINE, L::SEMICOLON, L::BRACE_OPEN)) {
       if (word == "circuit" && next == L::NAME && kind(at_ + 2) == L::ASSIGN) return L::GROUP;
       const auto found = kBeforeName.find(word);
-      if (found != kBeforeName.end() && next == L::NAME) return found->second;
+      if (found != kBeforeName.end() && next == L::NAME && !is_conditioned) return found->second;
       if ((word == "step" || word == "adapt") && next == L::BRACE_OPEN) return L::PHASE;
       if (word == "report" && starts_operand(at_ + 1)) return L::REPORT;
       if (word == "plot" && starts_operand(at_ + 1)) return L::PLOT;

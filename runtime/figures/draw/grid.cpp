@@ -52,6 +52,7 @@ void share_times(const std::vector<Panel>& panels, std::vector<Reaches>& reaches
     for (std::size_t j = 0; j < panels.size(); ++j) {
       if (j == k || panels[j].column != panels[k].column || !panels[k].x.is_time || !panels[j].x.is_time)
         continue;
+      if (panels[k].x.is_log != panels[j].x.is_log) continue;
       const Extent a = whole(own[k].x);
       const Extent b = whole(own[j].x);
       const double overlap = std::min(a.high, b.high) - std::max(a.low, b.low);
