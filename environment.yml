@@ -31,6 +31,11 @@ dependencies:
   - libmatio
   - libzip
   - xtensor=0.27
+  - highfive
+  # Output files
+  - libnetcdf
+  - inja
+  - openssl
   # Figures
   - plplot
   - cairo
@@ -39,6 +44,11 @@ dependencies:
   - glib
   # Despite its name, this has DejaVu Sans.
   - font-ttf-dejavu-sans-mono
+  # The Python package
+  - nanobind
+  - scikit-build-core
+  - xarray
+  - pandas
   # Tests
   - catch2
   - python=3.12
@@ -47,8 +57,12 @@ dependencies:
   - numpy
   - scipy
   - h5py
+  - netcdf4
+  - pynwb
   - mpmath
   - arviz-stats-core
+  - nbclient
+  - ipykernel
   # Linters
   - clang-format=22
   - clang-tools=22

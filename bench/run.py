@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import python_calls
 import spike_times
 from goals import Row, judge
 from measure import REPEATS_PER_ROUND, measure
@@ -20,7 +21,7 @@ VERDICTS = {True: "met", False: "MISSED", None: ""}
 
 
 def parse_arguments() -> argparse.Namespace:
-    names = [*(workload.name for workload in WORKLOADS), spike_times.NAME]
+    names = [*(workload.name for workload in WORKLOADS), spike_times.NAME, python_calls.NAME]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(names)} (default: all)")
     parser.add_argument("--bnmc", type=Path, default=ROOT / "build/bin/bnmc", help="the compiler to measure")
@@ -54,6 +55,8 @@ def format_table(header: Sequence[str], rows: Sequence[Row]) -> str:
 
 def compare(name: str, bnmc: Path, rounds: int) -> tuple[str, list[Row]]:
     """Return the peer's name and version, and the rows of the table."""
+    if name == python_calls.NAME:
+        return python_calls.measure_calls(bnmc)
     if name == spike_times.NAME:
         return spike_times.compare_spike_times(bnmc)
     workload = next(each for each in WORKLOADS if each.name == name)

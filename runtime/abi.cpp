@@ -40,6 +40,11 @@ void warn(Context* context, std::int64_t site, std::int64_t failed, const std::i
     context->warnings.emplace(site, failed_check(site, failed, shown, count, lanes));
 }
 
+void stop(Context* context) {
+  context->failure = Failure{Failure::Kind::Stopped};
+  context->leave();
+}
+
 void* allocate(Context* context, double bytes, std::int64_t site) {
   if (bytes <= static_cast<double>(context->run.budget.limit())) {
     if (void* data = context->workspace.arena.allocate(static_cast<std::int64_t>(bytes))) return data;

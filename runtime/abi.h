@@ -26,6 +26,9 @@ void output(Context* context, std::int64_t channel, const Operand* values, std::
 void warn(Context* context, std::int64_t site, std::int64_t failed, const std::int64_t* shown,
           std::int64_t count, std::int64_t lanes);
 
+// Called once the flag that the context's first word points to is set.
+[[noreturn]] void stop(Context* context);
+
 // The size is a double so that a product of axes cannot wrap.
 void* allocate(Context* context, double bytes, std::int64_t site);
 std::int64_t mark(Context* context);

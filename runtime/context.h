@@ -9,6 +9,7 @@
 #include "runtime/arena.h"
 #include "runtime/bag.h"
 #include "runtime/run.h"
+#include "runtime/watch.h"
 
 namespace bnm::runtime {
 
@@ -33,7 +34,11 @@ using Warnings = std::map<std::int64_t, Failure>;
 
 // One task's stay in compiled code.
 struct Context {
-  explicit Context(Run& shared) : run(shared), workspace(shared.workspaces.local()) {}
+  explicit Context(Run& shared)
+      : stop(shared.host.stop),
+        marks(own_marks(shared.host.watch)),
+        run(shared),
+        workspace(shared.workspaces.local()) {}
 
   // Runs `task`, and says whether it ended without failing. Compiled code has no unwind tables, so a failure
   // jumps straight back here: no frame in between may hold anything with a destructor.
@@ -47,6 +52,8 @@ struct Context {
   // Ends the attempt. `failure` is already set.
   [[noreturn]] void leave() { std::longjmp(exit, 1); }
 
+  const std::atomic<bool>* stop;  // First, since compiled code reads it there.
+  Marks* marks;                   // Second, likewise.
   Run& run;
   Workspace& workspace;
   std::optional<Failure> failure;

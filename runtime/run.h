@@ -1,6 +1,7 @@
 // Runs a compiled program.
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -12,10 +13,11 @@
 namespace bnm::runtime {
 
 struct Context;
+struct Watch;
 using Entry = void (*)(Context*);
 
 struct Failure {
-  enum class Kind : std::uint8_t { Check, Memory };
+  enum class Kind : std::uint8_t { Check, Memory, Stopped };
   Kind kind = Kind::Check;
   std::int64_t site = 0;
   // Check: the bits of each value shown, in the first lane that failed. Memory: the bytes wanted, as a
@@ -30,6 +32,9 @@ struct Host {
   int threads = 0;  // All cores if 0.
   // Called at the end, in the order of the sites, with the first warning of each that has any.
   std::function<void(const Failure&)> warn;
+  // Code that was compiled to poll needs this, and ends soon after it is set.
+  const std::atomic<bool>* stop = nullptr;
+  Watch* watch = nullptr;  // Code that was compiled to show its progress or operations needs this.
 };
 
 // The same failure and warnings are given at any number of threads.

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +11,10 @@ import pytest
 
 ROOT = Path(__file__).resolve().parent.parent
 BNMC = Path(os.environ.get("BNMC", ROOT / "build" / "bin" / "bnmc"))
+BUILD = BNMC.parent.parent
 SHARED = ROOT.parent / "shared"
+
+sys.path.insert(0, str(BUILD / "python"))
 
 
 @dataclass
@@ -35,6 +39,14 @@ class Outcome:
 @pytest.fixture(scope="session")
 def cache_folder(tmp_path_factory):
     return tmp_path_factory.mktemp("cache")
+
+
+@pytest.fixture
+def in_own_folder(tmp_path, cache_folder, monkeypatch):
+    """For the Python package, in this process and in those that it starts."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("BNM_CACHE_DIR", str(cache_folder))
+    monkeypatch.setenv("PYTHONPATH", str(BUILD / "python"))
 
 
 @pytest.fixture

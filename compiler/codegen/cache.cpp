@@ -11,6 +11,7 @@
 #include <algorithm>
 
 #include "compiler/ir/print.h"
+#include "compiler/support/own_file.h"
 
 namespace bnm::codegen {
 namespace {
@@ -33,7 +34,7 @@ std::string digest(std::initializer_list<std::string_view> parts) {
 // Changes whenever the compiler is rebuilt.
 std::optional<std::string> build_identity() {
   struct stat program{};
-  if (stat("/proc/self/exe", &program) != 0) return std::nullopt;
+  if (stat(own_file().c_str(), &program) != 0) return std::nullopt;
   return fmt::format("{} {} {}.{}", LLVM_VERSION_STRING, program.st_size, program.st_mtim.tv_sec,
                      program.st_mtim.tv_nsec);
 }
@@ -77,7 +78,8 @@ CacheEntry::CacheEntry(const fs::path& folder, const ir::Module& module, const T
   const std::optional<std::string> identity = build_identity();
   if (!identity) return;
   path_ = folder / digest({*identity, target.cpu, target.features, std::to_string(target.vector_width),
-                           ir::print(module)});
+                           target.polls ? "polls" : "", target.shows_progress ? "progress" : "",
+                           target.shows_operations ? "operations" : "", ir::print(module)});
   path_ += kExtension;
 }
 

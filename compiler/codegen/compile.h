@@ -16,6 +16,9 @@ struct Target {
   std::string features;
   int vector_width = 1;  // Doubles in a register.
   bool runs_here = true;
+  bool polls = false;           // Whether long loops look at the host's `stop` flag.
+  bool shows_progress = false;  // This and the next leave marks for the host's `watch`.
+  bool shows_operations = false;
 };
 
 // The host if `cpu` is empty or "native". Throws a CompileError for a name that is not known.

@@ -27,6 +27,7 @@ Emitter::Emitter(const ir::Module& module, const Target& target, llvm::Module& i
       memory_(w_),
       items_(module.values.size()),
       is_used_(module.values.size()) {
+  if (target.shows_operations) profiled_ = profiled_operations(module);
   ir::walk(*module.main, [&](const ir::Op& op) {
     for (const ir::Value* operand : op.operands) is_used_[operand->id] = true;
     for (const ir::Block* block : op.blocks) {
@@ -83,7 +84,7 @@ void Emitter::emit_op(const ir::Op& op) {
       emit_update(op);
       break;
     case Product:
-      emit_product(op);
+      profiled(op, [&] { emit_product(op); });
       break;
     case Input:
       emit_input(op);
@@ -92,7 +93,7 @@ void Emitter::emit_op(const ir::Op& op) {
       emit_output(op);
       break;
     case Extern:
-      emit_extern(op);
+      profiled(op, [&] { emit_extern(op); });
       break;
     case Check:
       emit_check(op);

@@ -38,6 +38,23 @@ double most_operations(const ir::Op& op) {
   return op.code == ir::Code::Loop ? inside * static_cast<double>(op.operands.front()->range.high) : inside;
 }
 
+// A short loop leaves polling to the one around it, and so does one pass over the elements of an array.
+bool should_poll(const ir::Op& loop, bool is_outermost) {
+  constexpr double kBrief = 1e6;
+  if (most_operations(loop) < kBrief) return false;
+  const ir::Block& body = *loop.blocks.front();
+  const ir::Value& count = *loop.operands.front();
+  const bool is_sequential = loop.loop.carries > 0 && loop.blocks.size() == 1;
+  return is_outermost || is_sequential || static_cast<double>(count.range.low) > kBrief ||
+         std::ranges::any_of(body.ops, [](const ir::Op* op) { return !op->blocks.empty(); });
+}
+
+void poll(Writer& w) {
+  llvm::Value* flag = w.CreateLoad(w.getPtrTy(), w.context());
+  w.rarely(w.CreateIsNotNull(w.CreateLoad(w.getInt8Ty(), flag, true)),
+           [&] { w.call(runtime::stop, w.context())->setDoesNotReturn(); });
+}
+
 // Lanes would store these a byte each, which fills only a fraction of a register.
 bool fills_many_bools(const ir::Op& loop) {
   constexpr std::int64_t kMany = 1024;
@@ -65,6 +82,7 @@ void Emitter::emit_loop(const ir::Op& op) {
     return;
   }
 
+  begin_progress(op);
   ++loop_depth_;
   const Items lasts = op.loop.threads ? run_on_threads(op, sinks) : run_whole_loop(op, sinks);
   --loop_depth_;
@@ -106,10 +124,14 @@ Items Emitter::run_whole_loop(const ir::Op& op, const Sinks& sinks) {
 }
 
 Items Emitter::run_range(const ir::Op& op, Turns turns, const Items& carries, const Sinks& sinks) {
-  if (op.loop.lanes > 1) return run_on_lanes(op, turns, carries, sinks);
-  Sinks pieces = sinks;
+  Sinks pieces = sinks;  // A loop on lanes has no bags.
   for (llvm::Value*& bag : pieces.bags) bag = w_.call(runtime::open_piece, bag, turns.begin);
-  return run_turns(op, turns, carries, pieces, false);
+  Items lasts;
+  profiled(op, [&] {
+    lasts = op.loop.lanes > 1 ? run_on_lanes(op, turns, carries, pieces)
+                              : run_turns(op, turns, carries, pieces, false);
+  });
+  return lasts;
 }
 
 // `is_ragged` says that the last turn of a lane loop may not fill its lanes.
@@ -155,6 +177,7 @@ Items Emitter::run_turns(const ir::Op& op, Turns turns, const Items& carries, co
   if (parts) w_.mask = from_first(first_starts);
   if (is_ragged) w_.mask = w_.first_lanes(w_.CreateSub(turns.end.value, index));
   item(op.blocks.front()->parameters.front()) = Number{index, step > 1 ? 1 : 0};
+  if (w_.target.polls && should_poll(op, loop_depth_ == 1)) poll(w_);
 
   LlvmValues nexts;
   memory_.scoped([&] { nexts = scalars_of(run_body(op, with_scalars(carries, presents), sinks)); });
@@ -213,6 +236,7 @@ Items Emitter::run_body(const ir::Op& op, const Items& carries, const Sinks& sin
   }
 
   emit_block(body);
+  count_turn(op);
 
   append(op, sinks);
   for (const auto [row, yield] : llvm::zip(rows, yields.collects)) put(row, item(yield), yield);

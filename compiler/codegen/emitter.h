@@ -5,6 +5,7 @@
 
 #include "compiler/codegen/memory.h"
 #include "compiler/codegen/storage_plan.h"
+#include "compiler/codegen/watch_plan.h"
 #include "compiler/passes/uniformity.h"
 
 namespace bnm::codegen {
@@ -104,6 +105,11 @@ class Emitter {
   Items run_on_threads(const ir::Op& op, const Sinks& sinks);
   Items read_carries(const ir::Op& op, std::span<const Array> storage);
 
+  // emit_watch.cpp
+  void profiled(const ir::Op& op, llvm::function_ref<void()> body);
+  void begin_progress(const ir::Op& loop);
+  void count_turn(const ir::Op& loop);
+
   const ir::Module& module_;
   Writer w_;
   Memory memory_;
@@ -115,6 +121,9 @@ class Emitter {
   int site_ = 0;                                  // Of the operation being written.
   int loop_depth_ = 0;
   bool is_on_threads_ = false;
+  std::vector<const ir::Op*> profiled_;
+  ProgressPlan progress_;                                        // Of the present outermost loop.
+  std::unordered_map<const ir::Op*, llvm::Value*> turn_shares_;  // Of that loop's work, in one turn of each.
 };
 
 // How many operations the block holds, at any depth.

@@ -9,6 +9,7 @@
 
 #include "runtime/abi.h"
 #include "runtime/numerics/matmul_panels.h"
+#include "runtime/watch.h"
 
 // X(operation, name, SLEEF's bound on the error in tenths of an ulp)
 // clang-format off
@@ -49,10 +50,11 @@ const std::vector<Symbol>& runtime_symbols() {
 #define BNM_SYMBOL(name) \
   Symbol { "bnm_" #name, address(runtime::name) }
   static const std::vector<Symbol> symbols{
-      BNM_SYMBOL(input),      BNM_SYMBOL(output),  BNM_SYMBOL(fail_check), BNM_SYMBOL(allocate),
-      BNM_SYMBOL(mark),       BNM_SYMBOL(release), BNM_SYMBOL(discard),    BNM_SYMBOL(open_bag),
-      BNM_SYMBOL(open_piece), BNM_SYMBOL(append),  BNM_SYMBOL(count_rows), BNM_SYMBOL(join),
-      BNM_SYMBOL(run_chunks), BNM_SYMBOL(warn),    BNM_SYMBOL(multiply),   BNM_SYMBOL(multiply_panels)};
+      BNM_SYMBOL(input),      BNM_SYMBOL(output),        BNM_SYMBOL(fail_check), BNM_SYMBOL(allocate),
+      BNM_SYMBOL(mark),       BNM_SYMBOL(release),       BNM_SYMBOL(discard),    BNM_SYMBOL(open_bag),
+      BNM_SYMBOL(open_piece), BNM_SYMBOL(append),        BNM_SYMBOL(count_rows), BNM_SYMBOL(join),
+      BNM_SYMBOL(run_chunks), BNM_SYMBOL(warn),          BNM_SYMBOL(multiply),   BNM_SYMBOL(multiply_panels),
+      BNM_SYMBOL(stop),       BNM_SYMBOL(begin_progress)};
 #undef BNM_SYMBOL
   return symbols;
 }

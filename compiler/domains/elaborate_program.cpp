@@ -9,6 +9,7 @@
 #include "compiler/domains/sampler.h"
 #include "compiler/dynamics/instance.h"
 #include "compiler/elaborate/data.h"
+#include "compiler/elaborate/feeds.h"
 #include "compiler/elaborate/globals.h"
 
 namespace bnm::domains {
@@ -100,6 +101,10 @@ void elaborate_program(Library& library, const File& file, const elaborate::Sett
   for (const ast::Statement* experiment : chosen_experiments(file, settings.experiments))
     run_experiment(e, *experiment);
   check_unused_definitions(e);
+  if (settings.feeds != nullptr) {
+    settings.feeds->own_strings = program.strings.size();
+    settings.feeds->rank_strings = e.last_finisher;
+  }
   for (const auto& finish : e.finishers) finish();
   if (e.last_finisher) e.last_finisher();
 }

@@ -3,6 +3,7 @@
 #include <ranges>
 
 #include "compiler/domains/figure.h"
+#include "compiler/domains/report_notes.h"
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
@@ -55,7 +56,11 @@ class Output {
       return longer;
     };
     if (const Record* record = value.record()) {
-      if (record->find("_summary") != nullptr) return add_all(summary_of(e_, *record), path, true);
+      if (const Value* summary = record->find("_summary")) {
+        // A sweep has a list of them, and its fits are left out as its functions are.
+        if (is_callable(*summary) || path.empty()) add_all(summary_of(e_, *record), path, true);
+        return;
+      }
       for (const Field& field : record->fields) {
         if (!field.name.starts_with('_')) add_all(field.value, deeper(field.name), true);
       }
@@ -165,6 +170,10 @@ void report(Elaborator& e, const ast::Statement& statement, const Value& value) 
   if (is_plot) return output.emit_plot(value, definition.value->span);
   output.add_all(value, {}, definition.type || !definition.binds);
   if (output.is_empty()) as_tensor(e, value.record() != nullptr ? Value{} : value, "a report");
+  if (e.settings.draws_figures) {
+    for (const Note& note : notes_on(e, statement, value))
+      output.add(note.tensor, note.path, note.tensor.unit_is_declared);
+  }
   output.emit();
 }
 

@@ -5,28 +5,23 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 
+#include "compiler/driver/diagnostic_output.h"
+#include "compiler/driver/folders.h"
+
 namespace bnm::driver {
 namespace {
 
-std::optional<std::filesystem::path> path_in(const char* variable) {
-  const char* value = std::getenv(variable);
-  return value != nullptr && *value != '\0' ? std::optional<std::filesystem::path>(value) : std::nullopt;
-}
+constexpr const char* kExamples = R"(Examples:
+  bnmc model.bnm
+  bnmc run model.bnm --set "gain=30 Hz" --data d=trials.csv --out results
+  bnmc doc decode
 
-std::optional<std::filesystem::path> default_cache_folder() {
-  if (auto chosen = path_in("BNM_CACHE_DIR")) return chosen;
-  if (const auto caches = path_in("XDG_CACHE_HOME")) return *caches / "bnm";
-  if (const auto home = path_in("HOME")) return *home / ".cache" / "bnm";
-  return std::nullopt;
-}
+`bnmc run --help` lists the options of a run.
 
-// The build links share/bnm/stdlib, beside bin/, to the source tree's.
-std::filesystem::path default_stdlib_folder() {
-  std::error_code ignored;
-  const std::filesystem::path prefix =
-      std::filesystem::canonical("/proc/self/exe", ignored).parent_path().parent_path();
-  return path_in("BNM_STDLIB").value_or(prefix / "share" / "bnm" / "stdlib");
-}
+Exit status: 0 success, 1 an `expect` failed, 2 a mistake in the program, the
+command line or a data file, 3 a failure while running.
+
+Environment: BNM_PATH (folders for `import`), BNM_CACHE_DIR, BNM_STDLIB, NO_COLOR.)";
 
 void add_bindings(CLI::App& app, const std::string& flag, const std::string& form, const std::string& help,
                   std::map<std::string, std::string>& bindings) {
@@ -48,7 +43,8 @@ void add_program_options(CLI::App& app, Options& options) {
   add_bindings(app, "--data", "NAME=PATH", "Read a data line from this file", options.settings.data);
   app.add_option("--cpu", options.cpu, "Compile for this CPU, such as x86-64-v3")->type_name("NAME");
   app.add_flag("--scalar", options.scalar, "Use one SIMD lane");
-  app.add_flag("!--no-optimize", options.optimize, "Skip the passes that only make the code faster");
+  app.add_flag_callback(
+      "--no-optimize", [&] { options.optimize = false; }, "Skip the passes that only make the code faster");
   app.add_flag("--verify", options.verify, "Verify the IR after each pass");
 }
 
@@ -66,15 +62,22 @@ std::variant<Command, Status> parse_command_line(std::vector<std::string> words)
   CLI::App* run = app.add_subcommand("run", "Run a program's experiments");
   CLI::App* check = app.add_subcommand("check", "Parse and check a program, and run nothing");
   CLI::App* emit = app.add_subcommand("emit", "Show a stage of the compiler");
+  CLI::App* doc = app.add_subcommand("doc", "Describe a name of the standard library");
+  app.footer(kExamples);  // After the subcommands, which would inherit it.
+  app.get_formatter()->enable_footer_formatting(false);
+  CLI::Option* name =
+      doc->add_option("NAME", command.doc_name, "A name or a topic; without it, list them all");
+  doc->add_flag("--markdown", command.markdown, "Print the whole reference")->excludes(name);
+  check->add_flag("--json", command.json, "Print the diagnostics as one JSON object, for an editor");
   for (CLI::App* each : {run, check, emit}) add_program_options(*each, options);
   constexpr int kMostThreads = 4096;
   run->add_option("--seed", options.settings.seed, "The seed of every draw")
       ->capture_default_str()
       ->check(CLI::NonNegativeNumber.description(""));
   run->add_option("--threads", options.threads, "All cores by default; results do not depend on it")
-      ->check(CLI::Range(1, kMostThreads));
+      ->check(CLI::Range(1, kMostThreads).description(""));
   CLI::Option* out =
-      run->add_option("--out", command.out.path, "Write results.json, and each plot as SVG, in this folder")
+      run->add_option("--out", command.out.path, "Write an HTML report, JSON, CSV, NetCDF and SVG files here")
           ->type_name("DIR");
   const auto also = [&](figures::Format format) {
     return [&command, format] { command.out.formats.push_back(format); };
@@ -82,14 +85,17 @@ std::variant<Command, Status> parse_command_line(std::vector<std::string> words)
   run->add_flag_callback("--png", also(figures::Format::Png), "Write each plot as PNG too")->needs(out);
   run->add_flag_callback("--pdf", also(figures::Format::Pdf), "Write each plot as PDF too")->needs(out);
   run->add_flag("--json", command.json, "Print the results as one JSON object");
-  run->add_flag("!--no-cache", uses_cache, "Neither read nor write the cache of machine code");
+  run->add_flag("--profile", command.profile, "Show time by source line, and why loops stayed scalar");
+  run->add_flag_callback(
+      "--no-cache", [&] { uses_cache = false; }, "Neither read nor write the cache of machine code");
   CLI::Option_group* stage = emit->add_option_group("stage");
   stage->add_flag_callback("--ir", [&] { command.stage = Stage::Ir; }, "BNM's IR, after all passes");
   stage->add_flag_callback("--llvm", [&] { command.stage = Stage::Llvm; }, "LLVM IR");
   stage->add_flag_callback("--asm", [&] { command.stage = Stage::Assembly; }, "Assembly");
   stage->require_option(1);
 
-  const std::set<std::string> not_files{"run", "check", "emit", "-h", "--help", "--version"};
+  const std::set<std::string> not_files{"run", "check", "emit", "doc", "-h", "--help", "--version"};
+  if (words == std::vector<std::string>{"help"}) words = {"--help"};
   if (!words.empty() && !not_files.contains(words[0])) words.insert(words.begin(), "run");
   std::ranges::reverse(words);
   try {
@@ -98,12 +104,12 @@ std::variant<Command, Status> parse_command_line(std::vector<std::string> words)
     app.exit(done);
     return Status::Success;
   } catch (const CLI::ParseError& error) {
-    fmt::print(stderr, "{}",
-               render({"command-line", {}, error.what(), "see `bnmc --help` and `bnmc run --help`"}));
+    tell({"command-line", {}, error.what(), "see `bnmc --help` and `bnmc run --help`"});
     return Status::BadProgram;
   }
   if (check->parsed()) command.verb = Command::Verb::Check;
   if (emit->parsed()) command.verb = Command::Verb::Emit;
+  if (doc->parsed()) command.verb = Command::Verb::Doc;
   options.settings.needs_all_data = check->parsed();
   options.settings.draws_figures = !command.out.path.empty();
   if (uses_cache) options.cache_folder = default_cache_folder();

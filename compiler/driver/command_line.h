@@ -8,11 +8,14 @@ namespace bnm::driver {
 enum class Status : std::uint8_t { Success, ExpectFailed, BadProgram, RunFailed };
 
 struct Command {
-  enum class Verb : std::uint8_t { Run, Check, Emit };
+  enum class Verb : std::uint8_t { Run, Check, Emit, Doc };
   Verb verb = Verb::Run;
   Options options;
   Stage stage = Stage::Ir;
   bool json = false;
+  bool profile = false;
+  bool markdown = false;
+  std::string doc_name;
   OutFolder out;  // None if its path is empty.
 };
 

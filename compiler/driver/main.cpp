@@ -1,25 +1,34 @@
 #include <fmt/format.h>
-#include <pthread.h>
 
 #include "compiler/driver/command_line.h"
+#include "compiler/driver/diagnostic_output.h"
 #include "compiler/driver/json_output.h"
+#include "compiler/driver/large_stack.h"
+#include "compiler/driver/manual_output.h"
+#include "compiler/driver/profile.h"
 #include "compiler/driver/text_output.h"
 
 namespace bnm::driver {
 namespace {
 
-void tell(const Diagnostic& diagnostic) { fmt::print(stderr, "{}", render(diagnostic)); }
-
-Status run(Session& session, const Command& command) {
+Status run(Session& session, const Command& command, const runtime::Watch* watch) {
   const bool writes = !command.out.path.empty();
   std::ptrdiff_t plots = 0;
+  std::optional<Provenance> provenance;
+  std::optional<Monitor> monitor;
+  const ir::Module* module = nullptr;
   const Results results = session.run([&](const elaborate::Program& program) {
     if (writes) command.out.prepare(program);
+    if (writes) provenance.emplace(command.options, session.main_file(), program);
     plots = std::ranges::count(program.channels, elaborate::Channel::Role::Plot, &elaborate::Channel::role);
+    module = &program.module;
+    if (watch != nullptr) monitor.emplace(*watch, *module);
   });
+  const Samples samples = monitor ? monitor->finish() : Samples{};
   const std::string json = command.json || writes ? to_json(results) : "";
   fmt::print("{}", command.json ? json : to_text(results));
   std::fflush(stdout);
+  if (command.profile) fmt::print(stderr, "{}", describe_profile(*module, samples));
   for (const Diagnostic& warning : results.warnings) tell(warning);
   for (const Experiment& experiment : results.experiments) {
     for (const auto& entry : experiment.entries) {
@@ -38,21 +47,45 @@ Status run(Session& session, const Command& command) {
           .hint = "add `experiment name { report x = ... }`",
           .severity = "warning"});
   }
-  if (writes) command.out.write(results, json);
-  if (plots > 0 && !command.json) {
-    const std::string figures = fmt::format("{} figure{}", plots, plots == 1 ? "" : "s");
-    fmt::print("\n{}\n", writes ? fmt::format("drew {} in {}", figures, command.out.path.string())
-                                : fmt::format("`--out DIR` draws {}", figures));
-  }
+  if (writes) command.out.write(results, json, *provenance);
+  if (writes && !command.json)
+    fmt::print("\nwrote {} and the files beside it\n", command.out.page().string());
+  if (!writes && !command.json && plots > 0)
+    fmt::print("\n`--out DIR` draws {} figure{}\n", plots, plots == 1 ? "" : "s");
   return results.all_passed() ? Status::Success : Status::ExpectFailed;
 }
 
-Status execute(const Command& command) {
-  Session session(command.options);
+Status check_for_editor(Session& session) {
+  std::vector<Diagnostic> found;
   try {
-    if (command.verb == Command::Verb::Run) return run(session, command);
+    session.check();
+  } catch (const CompileError& error) {
+    found.push_back(error.diagnostic);
+  }
+  fmt::print("{}", diagnostics_to_json(found));
+  return found.empty() ? Status::Success : Status::BadProgram;
+}
+
+void document(const Command& command) {
+  const std::vector<Topic> manual = read_manual(command.options.stdlib_folder);
+  fmt::print("{}", command.markdown ? to_markdown(manual) : look_up(manual, command.doc_name));
+}
+
+Status execute(const Command& command) {
+  runtime::Watch watch{.follows_progress = is_at_terminal(), .follows_operations = command.profile};
+  Options options = command.options;
+  if (command.verb == Command::Verb::Run && (watch.follows_progress || watch.follows_operations)) {
+    watch.threads = std::vector<runtime::Marks>(
+        std::max({1, options.threads, static_cast<int>(std::thread::hardware_concurrency())}));
+    options.watch = &watch;
+  }
+  Session session(options);
+  try {
+    if (command.verb == Command::Verb::Run) return run(session, command, options.watch);
     if (command.verb == Command::Verb::Emit) fmt::print("{}", session.emit(command.stage));
+    if (command.verb == Command::Verb::Check && command.json) return check_for_editor(session);
     if (command.verb == Command::Verb::Check) session.check();
+    if (command.verb == Command::Verb::Doc) document(command);
     return Status::Success;
   } catch (const CompileError& error) {
     tell(error.diagnostic);
@@ -67,21 +100,9 @@ Status execute(const Command& command) {
   return Status::RunFailed;
 }
 
-// The compiler recurses as deeply as the limits let a program nest, which takes more than the usual stack.
 Status execute_on_large_stack(const Command& command) {
-  constexpr std::size_t kStackBytes = std::size_t{512} << 20U;
   Status status = Status::RunFailed;
-  std::function<void()> work = [&] { status = execute(command); };
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, kStackBytes);
-  pthread_t thread{};
-  const auto start = [](void* function) -> void* {
-    (*static_cast<std::function<void()>*>(function))();
-    return nullptr;
-  };
-  if (pthread_create(&thread, &attributes, start, &work) != 0) return execute(command);
-  pthread_join(thread, nullptr);
+  on_large_stack([&] { status = execute(command); });
   return status;
 }
 

@@ -1,95 +1,116 @@
 #include "compiler/driver/out_folder.h"
 
 #include <fmt/format.h>
-#include <fmt/os.h>
-#include <unistd.h>
 
-#include <fstream>
-
-#include "compiler/support/diagnostic.h"
+#include "compiler/driver/html_output.h"
+#include "compiler/driver/netcdf_output.h"
+#include "compiler/driver/report_tables.h"
+#include "compiler/driver/staged_files.h"
 
 namespace bnm::driver {
 namespace {
 
-namespace fs = std::filesystem;
 using elaborate::Channel;
 
-constexpr std::string_view kResults = "results.json";
+constexpr const char* kResults = "results.json";
+constexpr std::size_t kMostCsvRows = (1U << 20U) - 1;  // What a spreadsheet holds under its header.
 
-[[noreturn]] void refuse(const fs::path& path, const std::string& cause) {
-  throw CompileError("file", {}, fmt::format("cannot write `{}`: {}", path.string(), cause),
-                     "give `--out` another folder");
-}
-
-std::string file_name(const std::string& experiment, const std::string& plot, figures::Format format) {
+std::string figure_name(const std::string& experiment, const std::string& plot, figures::Format format) {
   constexpr std::array kExtensions{"svg", "png", "pdf"};
   return fmt::format("{}.{}.{}", experiment, plot, kExtensions[static_cast<std::size_t>(format)]);
 }
 
-// The first and last bytes of a file, which show whether bnmc wrote it.
-std::string ends_of(const fs::path& path) {
-  constexpr std::streamsize kBytes = 128;
-  std::error_code ignored;
-  if (!fs::is_regular_file(path, ignored)) return "";
-  std::string ends(2 * kBytes, ' ');
-  std::ifstream file(path, std::ios::binary);
-  file.read(ends.data(), kBytes).seekg(-kBytes, std::ios::end).read(ends.data() + kBytes, kBytes);
-  return ends;
+// Gives each report in turn a file name of its own, without the extension.
+class Stems {
+ public:
+  std::string next(const std::string& experiment, const std::string& report) {
+    const std::string plain = fmt::format("{}.{}", experiment, plain_name(report));
+    std::string stem = plain;
+    for (int k = 2; !taken_.insert(stem).second; ++k) stem = fmt::format("{}-{}", plain, k);
+    return stem;
+  }
+
+ private:
+  std::set<std::string> taken_;
+};
+
+// A single number stands only in the JSON and the page, and a bare matrix is no table.
+bool has_netcdf(const elaborate::Column& first) { return !first.path.empty() || first.rank > 0; }
+bool has_csv(const elaborate::Column& first) { return !first.path.empty() || first.rank == 1; }
+
+std::vector<std::string> add_report(StagedFiles& files, const std::string& stem, const Report& report,
+                                    const Provenance& provenance) {
+  std::vector<std::string> names;
+  if (has_csv(report.columns[0].layout)) {
+    const std::vector<Table> tables = tables_of(report);
+    if (tables[0].rows > kMostCsvRows) {
+      files.remove_if_own(stem + ".csv");
+    } else {
+      files.add(names.emplace_back(stem + ".csv"), to_csv(tables[0]));
+    }
+  }
+  if (has_netcdf(report.columns[0].layout)) {
+    files.add_by(names.emplace_back(stem + ".nc"),
+                 [&](const std::filesystem::path& path) { write_netcdf(path, report, provenance); });
+  }
+  return names;
 }
 
-void require_replaceable(const fs::path& path, bool is_own) {
-  std::error_code ignored;
-  if (!is_own && fs::exists(fs::symlink_status(path, ignored)))
-    refuse(path, "it exists, and bnmc did not write it");
-}
-
-void replace_file(const fs::path& path, const std::string& content) {
-  const fs::path partial = path.parent_path() / fmt::format(".partial.{}", getpid());
+std::string draw(const Plot& plot, figures::Format format, const std::filesystem::path& file) {
   try {
-    fmt::ostream file = fmt::output_file(partial.string());
-    file.print("{}", content);
-    file.close();
-    fs::rename(partial, path);
-  } catch (const std::system_error& error) {
-    std::error_code ignored;
-    fs::remove(partial, ignored);
-    refuse(path, error.code().message());
+    return figures::render(plot.figure, format);
+  } catch (const figures::RenderError& error) {
+    throw CompileError("figure", {}, fmt::format("cannot draw `{}`: {}", file.string(), error.what()));
   }
 }
 
 }  // namespace
 
 void OutFolder::prepare(const elaborate::Program& program) const {
-  std::error_code error;
-  fs::create_directories(path, error);
-  if (!error && access(path.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
-  if (error) refuse(path, error.message());
-  require_replaceable(path / kResults, ends_of(path / kResults).starts_with(R"({"format":1,"seed":)"));
+  const StagedFiles files(path);
+  files.require_replaceable(kResults);
+  files.require_replaceable(page().filename());
   std::string experiment;
+  Stems stems;
   for (const Channel& channel : program.channels) {
     if (channel.role == Channel::Role::Experiment) experiment = channel.name;
-    if (channel.role != Channel::Role::Plot) continue;
-    for (const figures::Format format : formats) {
-      const fs::path file = path / file_name(experiment, channel.name, format);
-      require_replaceable(file, ends_of(file).find(figures::kSignature) != std::string::npos);
+    if (channel.role == Channel::Role::Report) {
+      const std::string stem = stems.next(experiment, channel.name);
+      if (has_csv(channel.columns[0])) files.require_replaceable(stem + ".csv");
+      if (has_netcdf(channel.columns[0])) files.require_replaceable(stem + ".nc");
     }
+    if (channel.role != Channel::Role::Plot) continue;
+    for (const figures::Format format : formats)
+      files.require_replaceable(figure_name(experiment, channel.name, format));
   }
 }
 
-void OutFolder::write(const Results& results, const std::string& json) const {
-  replace_file(path / kResults, json);
+void OutFolder::write(const Results& results, const std::string& json, const Provenance& provenance) const {
+  StagedFiles files(path);
+  files.add(kResults, json);
+  files.commit();  // First, so that a figure that cannot be drawn does not cost the numbers.
+  Attachments attachments;
+  Stems stems;
+  for (const Experiment& experiment : results.experiments) {
+    for (const auto& entry : experiment.entries) {
+      if (const auto* report = std::get_if<Report>(&entry))
+        attachments.files[report] =
+            add_report(files, stems.next(experiment.name, report->name), *report, provenance);
+    }
+  }
+  files.commit();
   for (const Experiment& experiment : results.experiments) {
     for (const Plot& plot : experiment.plots) {
       for (const figures::Format format : formats) {
-        const fs::path file = path / file_name(experiment.name, plot.name, format);
-        try {
-          replace_file(file, figures::render(plot.figure, format));
-        } catch (const figures::RenderError& error) {
-          throw CompileError("figure", {}, fmt::format("cannot draw `{}`: {}", file.string(), error.what()));
-        }
+        const std::string name = figure_name(experiment.name, plot.name, format);
+        std::string bytes = draw(plot, format, path / name);
+        files.add(name, bytes);
+        if (format == figures::Format::Svg) attachments.svgs[&plot] = std::move(bytes);
       }
     }
   }
+  files.add(page().filename(), to_html(results, provenance, attachments));
+  files.commit();
 }
 
 }  // namespace bnm::driver

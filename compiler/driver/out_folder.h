@@ -3,7 +3,7 @@
 
 #include <filesystem>
 
-#include "compiler/driver/results.h"
+#include "compiler/driver/provenance.h"
 
 namespace bnm::driver {
 
@@ -16,8 +16,9 @@ struct OutFolder {
   // program would write exists and is not a run's.
   void prepare(const elaborate::Program& program) const;
 
-  // Replaces each file in one step, so that no reader sees half of it.
-  void write(const Results& results, const std::string& json) const;
+  void write(const Results& results, const std::string& json, const Provenance& provenance) const;
+
+  [[nodiscard]] std::filesystem::path page() const { return path / "report.html"; }
 };
 
 }  // namespace bnm::driver

@@ -173,8 +173,13 @@ void record(const Program& program, const Channel& channel, std::span<const runt
   }
   const bool is_report = channel.role == Channel::Role::Report;
   std::vector<Column> columns;
+  std::vector<Column> notes;
   for (std::size_t k = 0; k < values.size() && !results.failure; ++k) {
     std::vector<std::string> path = channel.columns[k].path;
+    if (!path.empty() && path[0].starts_with('_')) {
+      notes.push_back(copy_column(program, channel.columns[k], values[k]));
+      continue;
+    }
     path.insert(path.begin(), channel.name);
     inspect(columns.emplace_back(copy_column(program, channel.columns[k], values[k])), channel,
             is_report ? fmt::format("`{}`", fmt::join(path, ".")) : "a side of this comparison", results);
@@ -182,7 +187,7 @@ void record(const Program& program, const Channel& channel, std::span<const runt
   if (results.failure) return;
   auto& entries = results.experiments.back().entries;
   if (is_report) {
-    entries.emplace_back(Report{channel.name, std::move(columns)});
+    entries.emplace_back(Report{channel.name, std::move(columns), std::move(notes)});
   } else {
     entries.emplace_back(judge(channel, columns));
   }
@@ -199,6 +204,7 @@ void record_warning(const Program& program, const runtime::Failure& warning, Res
 }
 
 Diagnostic explain(const Program& program, const runtime::Failure& failure) {
+  if (failure.kind == runtime::Failure::Kind::Stopped) return {"stopped", {}, "the run was stopped"};
   const ir::Site& site = program.module.sites.at(failure.site);
   if (failure.kind == runtime::Failure::Kind::Memory) {
     return {"memory", site.diagnostic.span,

@@ -24,7 +24,34 @@ struct Column {
 struct Report {
   std::string name;
   std::vector<Column> columns;
+  std::vector<Column> notes;  // For `describe`, if the settings ask for figures. See domains/report_notes.h.
 };
+
+// An array with named axes. It is a coordinate if its one axis has its name.
+struct Variable {
+  std::string name;
+  const Column* column;  // Has the kind and the unit.
+  std::vector<std::int64_t> shape;
+  std::vector<std::string> axes;
+  std::size_t stride = 1;  // Between its elements in the column. Only a coordinate's is not 1.
+
+  [[nodiscard]] std::size_t size() const;
+  [[nodiscard]] Cell cell(std::size_t position) const { return column->cell(position * stride); }
+  [[nodiscard]] bool is_coordinate() const { return axes.size() == 1 && axes[0] == name; }
+};
+
+// As in xarray: an axis has one size in all variables.
+struct Dataset {
+  std::string group;
+  std::vector<Variable> variables;
+};
+
+// First the report's own arrays, whose group is "". A fit's draws follow as ArviZ names them, in "posterior"
+// and "sample_stats", or with a variable `weight` in "points". The variables point into the report.
+std::vector<Dataset> describe(const Report& report);
+
+// A report's name as that of a variable or a file: `mean(fit.x)` gives `mean_fit.x`.
+std::string plain_name(std::string_view report);
 
 struct Expectation {
   Span span;

@@ -5,6 +5,10 @@
 #include "compiler/driver/results.h"
 #include "compiler/elaborate/library.h"
 
+namespace bnm::elaborate {
+struct Given;
+}  // namespace bnm::elaborate
+
 namespace bnm::driver {
 
 struct Options {
@@ -17,6 +21,9 @@ struct Options {
   bool scalar = false;
   bool optimize = true;
   bool verify = false;
+  std::optional<std::string> text;          // The program, if `file` is not to be read.
+  const std::atomic<bool>* stop = nullptr;  // Ends a run soon after it is set. Slows the code a little.
+  runtime::Watch* watch = nullptr;          // Where a run shows its progress. Likewise.
 };
 
 enum class Stage : std::uint8_t { Ir, Llvm, Assembly };
@@ -31,12 +38,24 @@ class Session {
   // `before` is called once the program is compiled, and may throw to keep it from running.
   Results run(const std::function<void(const elaborate::Program&)>& before = {});
 
+  // The two halves of `run`. Between runs, `feed` may give the program other values; see elaborate::feed.
+  void compile();
+  Results execute();
+  bool feed(const elaborate::Given& given, int threads);
+  // The program's own files that have been read.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
+  // Once the program is checked.
+  [[nodiscard]] const elaborate::File& main_file() const { return *main_file_; }
+
  private:
   codegen::Target lower();
 
   Options options_;
   std::optional<elaborate::Library> library_;
+  const elaborate::File* main_file_ = nullptr;
   elaborate::Program program_;
+  codegen::Executable executable_;
+  double compile_seconds_ = 0;
 };
 
 }  // namespace bnm::driver

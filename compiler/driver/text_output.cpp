@@ -5,6 +5,7 @@
 
 #include <algorithm>
 
+#include "compiler/driver/like_records.h"
 #include "compiler/support/overloaded.h"
 
 namespace bnm::driver {
@@ -86,37 +87,6 @@ std::string table_text(const std::string& report, const std::vector<const Column
     for (const std::int64_t row : rows) cells.push_back(row == kGap ? "..." : cell_text(*column, row));
   }
   return aligned(report, table, 0);
-}
-
-// The fields of one record within a report.
-using Fields = std::span<const Column>;
-
-std::span<const std::string> owner_of(const Column& column) {
-  return std::span(column.layout.path).first(column.layout.path.size() - 1);
-}
-
-// Its fields have one shape, and those that have a unit have that of the first.
-bool is_like(Fields record, Fields model) {
-  return std::ranges::equal(record, model, [&](const Column& field, const Column& other) {
-    const std::string& unit = field.layout.unit.text;
-    return field.layout.path.back() == other.layout.path.back() && field.shape == record[0].shape &&
-           (unit.empty() || unit == record[0].layout.unit.text);
-  });
-}
-
-// The records with which a report starts, for as long as they have the same two or more fields.
-std::vector<Fields> like_records(Fields columns) {
-  std::vector<Fields> records;
-  while (!columns.empty() && columns[0].layout.path.size() > 1) {
-    const auto end = std::ranges::find_if(columns, [&](const Column& column) {
-      return column.layout.path.empty() || !std::ranges::equal(owner_of(column), owner_of(columns[0]));
-    });
-    const Fields record(columns.begin(), end);
-    if (record.size() < 2 || !is_like(record, records.empty() ? record : records[0])) break;
-    records.push_back(record);
-    columns = columns.subspan(record.size());
-  }
-  return records;
 }
 
 // A row for each element of each record, and a column for each field.

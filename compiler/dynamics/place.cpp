@@ -6,6 +6,7 @@
 #include "compiler/dynamics/lumping.h"
 #include "compiler/dynamics/network.h"
 #include "compiler/dynamics/view.h"
+#include "compiler/elaborate/feeds.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/definitions.h"
 #include "compiler/elaborate/expressions.h"
@@ -38,7 +39,10 @@ bool matches_part(const Elaborator& e, const Part& part, const Value& value) {
   const ir::Values sizes = part.kind == Part::Kind::Group ? ir::Values{part.count}
                                                           : ir::Values{part.source.count, part.target.count};
   return std::ranges::equal(shape_of(value), sizes, [&](const ir::Value* a, const ir::Value* b) {
-    return a == b || (e.known_size(a) && e.known_size(a) == e.known_size(b));
+    if (a == b) return true;
+    pin_size(e, a);
+    pin_size(e, b);
+    return e.known_size(a) && e.known_size(a) == e.known_size(b);
   });
 }
 

@@ -2,13 +2,16 @@
 
 #include <bit>
 #include <chrono>
+#include <cmath>
 
 #include "compiler/elaborate/annotations.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
+#include "compiler/elaborate/feeds.h"
 #include "compiler/elaborate/globals.h"
 #include "compiler/elaborate/operators.h"
 #include "runtime/io/data.h"
+#include "runtime/io/unit_names.h"
 
 namespace bnm::elaborate {
 namespace {
@@ -32,8 +35,8 @@ Wanted want(Elaborator& e, const std::string& name, const ast::Type& type,
 
 class Loader {
  public:
-  Loader(Elaborator& e, std::filesystem::path path, Scope& scope)
-      : e_(e), path_(std::move(path)), scope_(scope) {}
+  Loader(Elaborator& e, const DataSource& source, Scope& scope, DataFeed& feed)
+      : e_(e), path_(source.path), arrays_(source.arrays.get()), scope_(scope), feed_(feed) {}
 
   Value load(const std::string& name, const ast::Type& type) {
     std::vector<Wanted> wanted;
@@ -56,6 +59,8 @@ class Loader {
       request.fields.push_back({field.name, kElements[static_cast<std::size_t>(field.element.kind)],
                                 static_cast<int>(field.sizes.size())});
     }
+    feed_.request = request;
+    request.opened = arrays_;
     try {
       return io::read_data(request);
     } catch (const io::DataError& error) {
@@ -75,11 +80,13 @@ class Loader {
     constexpr std::string_view kHint = "check the file, or give this size another name";
     const Elaborator::At at(e_, written.span);
     if (const std::int64_t known = is_new ? -1 : e_.known_size(declared).value_or(-1); known >= 0) {
-      if (known == actual) return declared;
+      if (known == actual) return note_axis(declared, false);
       e_.fail(kDataError, fmt::format(fmt::runtime(fault), path_.string(), actual, known),
               std::string(kHint));
     }
-    ir::Value* size = e_.ir.input(e_.add_input(std::vector{actual}), ir::Scalar::Int, {}, true);
+    const int slot = e_.add_input(std::vector{actual});
+    ir::Value* size = e_.ir.input(slot, ir::Scalar::Int, {}, true);
+    if (e_.settings.feeds != nullptr) e_.settings.feeds->size_slots[size] = slot;
     e_.data_sizes[size] = actual;
     if (is_new) {
       scope_ = scope_.with(name->name, plain(size));
@@ -87,10 +94,33 @@ class Loader {
       e_.check(e_.ir.apply(ir::Code::Equal, {size, declared}), kDataError, fault, kHint,
                {make_string(e_, path_.string()), plain(size), plain(declared)});
     }
+    return note_axis(size, true);
+  }
+
+  ir::Value* note_axis(ir::Value* size, bool sets_slot) {
+    FieldFeed::Axis& axis = feed_.fields.back().axes.emplace_back(std::nullopt, sets_slot);
+    const Feeds* feeds = e_.settings.feeds;
+    if (feeds != nullptr && feeds->size_slots.contains(size)) axis.slot = feeds->size_slots.at(size);
     return size;
   }
 
+  void require_stated_unit(const Wanted& wanted, const io::Field& field) {
+    const std::optional<Unit> stated = find_unit(io::unit_symbol(field.unit));
+    const Unit* declared = wanted.element.unit.get();
+    if (!stated || declared == nullptr) return;
+    if (stated->dimension == declared->dimension && std::abs((stated->scale / declared->scale) - 1) < 1e-12)
+      return;
+    e_.fail(
+        kDataError,
+        fmt::format("{}: the file says that `{}` is in {}, but it is declared in {}", path_.string(),
+                    wanted.name, field.unit, declared->text),
+        fmt::format("declare it in `{}`; if the file is wrong, read it as `real` and multiply by the unit",
+                    stated->text));
+  }
+
   Tensor as_input(const Wanted& wanted, io::Field field) {
+    require_stated_unit(wanted, field);
+    FieldFeed& feed = feed_.fields.emplace_back();
     ir::Values shape;
     for (std::size_t axis = 0; axis < wanted.sizes.size(); ++axis)
       shape.push_back(bind_size(wanted, axis, field.shape[axis]));
@@ -98,8 +128,10 @@ class Loader {
     // A bool has no room for a missing value, so it is read as an int.
     const Kind kind = wanted.element.kind == Kind::Bool ? Kind::Int : wanted.element.kind;
     const bool has_missing = !field.missing.empty();
-    const std::int64_t origin = has_missing ? e_.add_origin({path_.string(), field.label, field.shape}) : 0;
+    const std::int64_t origin = e_.add_origin({path_.string(), field.label, field.shape});
     const int slot = e_.add_input({});
+    feed = {slot, unit, origin, has_missing, feed.axes, field.shape};
+    if (kind == Kind::String && e_.settings.feeds != nullptr) feed.strings = field;
     e_.finishers.emplace_back(
         [&program = e_.program, slot, origin, unit, field = std::move(field)]() mutable {
           program.inputs[slot] = encode(program, std::move(field), unit.get(), origin);
@@ -115,38 +147,43 @@ class Loader {
     return *apply_binary(e_, ast::Operator::NotEqual, {input}, {plain(e_.ir.integer(0))}).tensor();
   }
 
-  static InputData encode(Program& program, io::Field field, const Unit* unit, std::int64_t origin) {
-    if (auto* reals = std::get_if<std::vector<double>>(&field.values)) {
-      if (unit != nullptr)
-        std::ranges::transform(*reals, reals->begin(), [&](double x) { return unit->to_si(x); });
-      for (const std::int64_t at : field.missing)
-        (*reals)[at] = std::bit_cast<double>(Missing{origin, at}.encode(ir::Scalar::Real));
-      return std::move(*reals);
-    }
-    std::vector<std::int64_t> ints;
-    if (const auto* strings = std::get_if<std::vector<std::string>>(&field.values)) {
-      for (const std::string& text : *strings) ints.push_back(program.intern(text));
-    } else {
-      ints = std::move(std::get<std::vector<std::int64_t>>(field.values));
-    }
-    for (const std::int64_t at : field.missing) ints[at] = Missing{origin, at}.encode(ir::Scalar::Int);
-    return ints;
-  }
-
   Elaborator& e_;
   std::filesystem::path path_;
+  io::DataFile* arrays_;
   Scope& scope_;
+  DataFeed& feed_;
 };
 
-Value load(Elaborator& e, const ast::Statement& statement, const ast::Type& type, std::filesystem::path path,
-           Scope& scope) {
+Value load(Elaborator& e, const ast::Statement& statement, const ast::Type& type, const DataSource& source,
+           bool is_own, Scope& scope) {
   const auto start = std::chrono::steady_clock::now();
-  Value value = Loader(e, std::move(path), scope).load(statement.name, type);
+  DataFeed feed{.name = statement.name, .stamp = Stamp(source)};
+  if (is_own) feed.own_path = source.path;
+  Value value = Loader(e, source, scope, feed).load(statement.name, type);
+  if (e.settings.feeds != nullptr) e.settings.feeds->data.push_back(std::move(feed));
   e.program.data_seconds += std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
   return value;
 }
 
 }  // namespace
+
+InputData encode(Program& program, io::Field field, const Unit* unit, std::int64_t origin) {
+  if (auto* reals = std::get_if<std::vector<double>>(&field.values)) {
+    if (unit != nullptr)
+      std::ranges::transform(*reals, reals->begin(), [&](double x) { return unit->to_si(x); });
+    for (const std::int64_t at : field.missing)
+      (*reals)[at] = std::bit_cast<double>(Missing{origin, at}.encode(ir::Scalar::Real));
+    return std::move(*reals);
+  }
+  std::vector<std::int64_t> ints;
+  if (const auto* strings = std::get_if<std::vector<std::string>>(&field.values)) {
+    for (const std::string& text : *strings) ints.push_back(program.intern(text));
+  } else {
+    ints = std::move(std::get<std::vector<std::int64_t>>(field.values));
+  }
+  for (const std::int64_t at : field.missing) ints[at] = Missing{origin, at}.encode(ir::Scalar::Int);
+  return ints;
+}
 
 Value evaluate_data(Elaborator& e, const ast::Statement& statement, Scope& scope) {
   const ast::Definition& definition = *statement.as<ast::Definition>();
@@ -155,7 +192,10 @@ Value evaluate_data(Elaborator& e, const ast::Statement& statement, Scope& scope
            fmt::format("write `data {}: {{rt: ms[N], choice: int[N]}} = ...`", statement.name));
   }
   if (const auto given = e.settings.data.find(statement.name); given != e.settings.data.end()) {
-    return load(e, statement, *definition.type, given->second, scope);
+    const Feeds* feeds = e.settings.feeds;
+    const DataSource source =
+        feeds != nullptr ? feeds->first.data.at(statement.name) : DataSource{given->second};
+    return load(e, statement, *definition.type, source, false, scope);
   }
   const Value value = evaluate(e, *definition.value, scope);
   const Elaborator::At at(e, definition.value->span);
@@ -164,7 +204,7 @@ Value evaluate_data(Elaborator& e, const ast::Statement& statement, Scope& scope
     return annotate(e, value, *definition.type, scope, statement.name, Fit::Spread);
   }
   return load(e, statement, *definition.type,
-              scope.file->source.path.parent_path() / as_constant_string(e, value, "a path"), scope);
+              {scope.file->source.path.parent_path() / as_constant_string(e, value, "a path")}, true, scope);
 }
 
 }  // namespace bnm::elaborate

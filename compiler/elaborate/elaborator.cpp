@@ -96,7 +96,7 @@ std::int64_t Elaborator::add_origin(Origin origin) {
   });
   if (same != program.origins.end()) return same - program.origins.begin();
   if (std::ssize(program.origins) >= Missing::kOrigins) {
-    fail("limit", fmt::format("more than {} columns have missing cells", Missing::kOrigins),
+    fail("limit", fmt::format("more than {} columns are read from files", Missing::kOrigins),
          "read them as one matrix");
   }
   program.origins.push_back(std::move(origin));

@@ -3,20 +3,29 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <ranges>
 
+#include "compiler/elaborate/stdlib_index.h"
 #include "compiler/support/diagnostic.h"
 #include "compiler/syntax/parse.h"
 
 namespace bnm::elaborate {
 namespace {
 
-// Of a line that starts in the first column, the last word before any bracket or operator.
-std::string_view declared_name(std::string_view line) {
-  if (line.empty() || line.front() == ' ' || line.front() == '\t') return {};
-  line = line.substr(0, line.find_first_of("#([{}])=:~"));
-  line = line.substr(0, line.find_last_not_of(" \r") + 1);
-  return line.substr(line.rfind(' ') + 1);
+// Beside the file that imports it, or else in the first folder of BNM_PATH that has it.
+std::filesystem::path find_import(const File& file, const std::filesystem::path& name, Span named_at) {
+  std::error_code ignored;
+  std::filesystem::path beside = file.source.path.parent_path() / name;
+  const char* folders = std::getenv("BNM_PATH");
+  if (folders == nullptr || *folders == '\0' || name.is_absolute() || exists(beside, ignored)) return beside;
+  for (const auto folder : std::views::split(std::string_view(folders), ':')) {
+    std::filesystem::path path = std::string_view(folder.begin(), folder.end()) / name;
+    if (!folder.empty() && exists(path, ignored)) return path;
+  }
+  throw CompileError("file", named_at,
+                     fmt::format("`{}` is neither beside this file nor in BNM_PATH", name.string()),
+                     fmt::format("BNM_PATH is `{}`", folders));
 }
 
 void add_sizes(File& file, const ast::Type& type, const ast::Statement& statement) {
@@ -64,18 +73,7 @@ void index_names(File& file) {
 }  // namespace
 
 Library::Library(const std::filesystem::path& stdlib_folder) {
-  std::error_code error;
-  std::vector<std::filesystem::path> paths;
-  for (const auto& entry : std::filesystem::recursive_directory_iterator(stdlib_folder, error)) {
-    if (entry.path().extension() == ".bnm") paths.push_back(entry.path());
-  }
-  if (paths.empty()) {
-    throw CompileError("file", {},
-                       fmt::format("there is no standard library in `{}`", stdlib_folder.string()),
-                       "set BNM_STDLIB to its folder");
-  }
-  std::ranges::sort(paths);
-  for (const std::filesystem::path& path : paths) {
+  for (const std::filesystem::path& path : stdlib_files(stdlib_folder)) {
     File& file = files_.emplace_back(File{read_source(path, {})});
     file.source.is_stdlib = true;
     for (const auto line : std::views::split(file.source.text, '\n')) {
@@ -104,11 +102,16 @@ const File& Library::load(const std::filesystem::path& path, Span named_at) {
                        fmt::format("`{}` imports itself through this line", path.string()),
                        "move what both files need into a third");
   }
+  entry->second = &load(std::move(source));
+  return *entry->second;
+}
+
+const File& Library::load(Source source) {
   File& file = add(std::move(source));
   for (const ast::Statement& statement : std::views::reverse(file.statements)) {
     const auto* imported = statement.as<ast::Import>();
     if (imported == nullptr) continue;
-    const File& other = load(path.parent_path() / imported->path, statement.span);
+    const File& other = load(find_import(file, imported->path, statement.span), statement.span);
     file.imports.push_back(&other);
   }
   for (std::size_t k = 0; k < file.imports.size(); ++k) {
@@ -117,8 +120,12 @@ const File& Library::load(const std::filesystem::path& path, Span named_at) {
     }
   }
   index_names(file);
-  entry->second = &file;
   return file;
+}
+
+std::vector<std::filesystem::path> Library::paths() const {
+  const auto keys = std::views::keys(loaded_);
+  return {keys.begin(), keys.end()};
 }
 
 std::optional<Global> Library::find_own(const File& file, std::string_view name) {

@@ -28,6 +28,8 @@ class Library {
 
   // Parses a user's file and those that it imports.
   const File& load(const std::filesystem::path& path, Span named_at = {});
+  // Likewise for a program that is in memory. Its paths are relative to the folder of its own.
+  const File& load(Source source);
   // Parses text that stands in no file, such as the value of a `--set`.
   const File& load_text(const std::string& title, std::string text);
 
@@ -36,6 +38,8 @@ class Library {
   // Parses the stdlib file that has the name, if that is not yet done.
   std::optional<Global> find_standard(std::string_view name, bool sees_hidden);
   [[nodiscard]] std::vector<std::string> visible_names(const File& file) const;
+  // The user's files that have been read.
+  [[nodiscard]] std::vector<std::filesystem::path> paths() const;
 
  private:
   File& add(Source source);

@@ -9,6 +9,8 @@
 
 namespace bnm::elaborate {
 
+struct Feeds;
+
 struct Settings {
   std::map<std::string, std::string> params;  // The text of each `--set`.
   std::map<std::string, std::string> data;    // The path of each `--data`.
@@ -16,6 +18,7 @@ struct Settings {
   std::uint64_t seed = 1;
   bool needs_all_data = false;  // Whether a data file that no chosen experiment reads must load too.
   bool draws_figures = false;   // Otherwise a `plot` is only checked.
+  Feeds* feeds = nullptr;       // Of a host that gives values from memory, and runs the program again.
 };
 
 using InputData = std::variant<std::vector<double>, std::vector<std::int64_t>>;

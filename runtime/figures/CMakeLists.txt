@@ -7,7 +7,7 @@ target_link_options(bnm_figures INTERFACE "LINKER:-rpath,$ORIGIN/../lib,--disabl
 file(GLOB sources CONFIGURE_DEPENDS draw/*.cpp)
 add_library(bnm_draw MODULE colours.cpp ${sources})
 find_package(ZLIB REQUIRED)
-target_link_libraries(bnm_draw PRIVATE bnm_options ZLIB::ZLIB)
+target_link_libraries(bnm_draw PRIVATE bnm_options ZLIB::ZLIB ${CMAKE_DL_LIBS})
 add_dependencies(bnm_figures bnm_draw)
 
 # Found by name, since their pkg-config files ask for the headers of everything that they link to.

@@ -1,8 +1,10 @@
 find_package(nlohmann_json REQUIRED)
+find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(xtensor REQUIRED)
 find_package(ZLIB REQUIRED)
+find_path(highfive_INCLUDE_DIR highfive/H5File.hpp REQUIRED)
 
-# For C libraries whose CMake package is absent (matio), unusable (DuckDB) or needs more than they do (libzip).
+# For C libraries whose CMake package is absent (matio), unusable (DuckDB) or needs more than they do.
 function(bnm_import_c_library name)
   find_path(${name}_INCLUDE_DIR ${name}.h REQUIRED)
   find_library(${name}_LIBRARY ${name} REQUIRED)
@@ -12,14 +14,16 @@ function(bnm_import_c_library name)
 endfunction()
 
 bnm_import_c_library(duckdb)
+bnm_import_c_library(hdf5)
 bnm_import_c_library(matio)
+bnm_import_c_library(netcdf)
 bnm_import_c_library(zip)
 
 # What the readers share with the code that calls them.
 add_library(bnm_io_support STATIC cell_text.cpp names.cpp)
 target_link_libraries(bnm_io_support PUBLIC bnm_options)
 
-add_library(bnm_io STATIC convert.cpp data.cpp open_file.cpp)
+add_library(bnm_io STATIC convert.cpp data.cpp open_file.cpp writer.cpp)
 target_link_libraries(bnm_io PUBLIC bnm_options PRIVATE bnm_io_support ${CMAKE_DL_LIBS})
 # The old-style tag makes the path hold for a dlopen that a sanitizer intercepts.
 target_link_options(bnm_io INTERFACE "LINKER:-rpath,$ORIGIN/../lib,--disable-new-dtags")
@@ -37,3 +41,10 @@ bnm_add_reader(csv SOURCES csv.cpp csv_grid.cpp LIBRARIES c::duckdb)
 bnm_add_reader(json SOURCES json.cpp LIBRARIES nlohmann_json::nlohmann_json)
 bnm_add_reader(mat SOURCES mat.cpp mat_array.cpp mat_integrity.cpp LIBRARIES c::matio ZLIB::ZLIB)
 bnm_add_reader(numpy SOURCES numpy.cpp npy_array.cpp LIBRARIES xtensor c::zip)
+bnm_add_reader(netcdf SOURCES netcdf.cpp LIBRARIES c::netcdf)
+bnm_add_reader(hdf5 SOURCES hdf5.cpp hdf5_array.cpp LIBRARIES c::hdf5)
+target_include_directories(bnm_read_hdf5 SYSTEM PRIVATE "${highfive_INCLUDE_DIR}")
+
+add_library(bnm_write MODULE writers/module.cpp writers/netcdf.cpp)
+target_link_libraries(bnm_write PRIVATE bnm_options c::netcdf OpenSSL::Crypto)
+add_dependencies(bnm_io bnm_write)

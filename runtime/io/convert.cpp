@@ -149,7 +149,7 @@ class CellConverter {
 }  // namespace
 
 Field convert(RawArray raw, std::string label, const FieldRequest& request) {
-  Field field{.label = std::move(label)};
+  Field field{.label = std::move(label), .unit = std::move(raw.unit)};
   field.shape = fit_rank(raw, field.label, request);
   field.values = std::visit(CellConverter(field, request.element, raw.decimal_comma), raw.values);
   return field;

@@ -30,7 +30,8 @@ std::vector<Field> read_data(const DataRequest& request) {
     return DataError(fmt::format("{}: {}", request.path.string(), cause), std::move(hint));
   };
   try {
-    const std::unique_ptr<DataFile> file = open_file(request);
+    const std::unique_ptr<DataFile> own = request.opened != nullptr ? nullptr : open_file(request);
+    DataFile* file = own ? own.get() : request.opened;
     std::vector<Field> fields;
     for (const FieldRequest& field : request.fields)
       fields.push_back(read_field(*file, field, request.is_record));

@@ -18,11 +18,14 @@ struct FieldRequest {
   int rank = 0;
 };
 
+class DataFile;
+
 struct DataRequest {
   std::filesystem::path path;
   // False for `data W: real[M, N]`: the one field is the file's only array, or else the one of that name.
   bool is_record = false;
   std::vector<FieldRequest> fields;
+  DataFile* opened = nullptr;  // Read instead of the path, which then only names it.
 };
 
 struct Field {
@@ -31,6 +34,7 @@ struct Field {
   // Row-major. Real is double; Int and Bool (0 or 1) are int64. A missing cell holds zero or "".
   std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::string>> values;
   std::vector<std::int64_t> missing;  // Row-major positions of the empty, NA and NaN cells, ascending.
+  std::string unit;                   // What the file says that the numbers are in, if anything.
 };
 
 // The message names the file, the row and column where there is one, and the cause.

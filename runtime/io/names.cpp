@@ -14,12 +14,24 @@
 namespace bnm::io {
 namespace {
 
-// What is compared of a name, from the strictest match to the loosest.
-constexpr std::array<std::string (*)(std::string_view), 4> kMatchKeys{
-    [](std::string_view name) { return std::string(name); },
-    normalise_name,
-    [](std::string_view name) { return std::string(name.substr(name.rfind('.') + 1)); },
-    [](std::string_view name) { return normalise_name(name.substr(name.rfind('.') + 1)); },
+std::string_view last_part(std::string_view name) { return name.substr(name.rfind('.') + 1); }
+
+// `trials_id` is the end of `intervals.trials.id`.
+bool is_end_of(std::string_view name, std::string_view wanted) {
+  for (std::size_t dot = name.find('.'); dot != std::string_view::npos; dot = name.find('.', dot + 1)) {
+    if (normalise_name(name.substr(dot + 1)) == normalise_name(wanted)) return true;
+  }
+  return false;
+}
+
+// From the strictest match to the loosest.
+constexpr std::array<bool (*)(std::string_view, std::string_view), 4> kMatches{
+    [](std::string_view name, std::string_view wanted) { return name == wanted; },
+    [](std::string_view name, std::string_view wanted) {
+      return normalise_name(name) == normalise_name(wanted);
+    },
+    [](std::string_view name, std::string_view wanted) { return last_part(name) == wanted; },
+    is_end_of,
 };
 
 std::string list_names(std::span<const std::string> names) {
@@ -59,12 +71,11 @@ std::string normalise_name(std::string_view name) {
 }
 
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view wanted) {
-  for (const auto key : kMatchKeys) {
-    const std::string wanted_key = key(wanted);
+  for (const auto is_match : kMatches) {
     std::vector<std::string> matches;
     std::size_t index = 0;
     for (std::size_t i = 0; i < names.size(); ++i) {
-      if (key(names[i]) != wanted_key) continue;
+      if (!is_match(names[i], wanted)) continue;
       matches.push_back(names[i]);
       index = i;
     }
@@ -84,7 +95,10 @@ DataError unknown_name_error(std::span<const std::string> names, std::string_vie
             "the file holds no names: add them, or read it as one array, as in `data x: real[M, N]`"};
   }
   const std::string key = normalise_name(wanted);
-  const auto distance = [&](const std::string& name) { return edit_distance(normalise_name(name), key); };
+  const auto distance = [&](const std::string& name) {
+    return std::min(edit_distance(normalise_name(name), key),
+                    edit_distance(normalise_name(last_part(name)), key));
+  };
   const std::string& nearest = *std::ranges::min_element(names, {}, distance);
   const bool is_near = distance(nearest) <= std::max<std::size_t>(1, key.size() / 3);
   const std::string opening =

@@ -13,7 +13,7 @@ namespace bnm::io {
 // Lower case, with one underscore for each inner run of spaces and punctuation: "RT (ms)" gives "rt_ms".
 std::string normalise_name(std::string_view name);
 
-// The exact name, else the same normalised name, else the same member of a struct. Throws DataError on a tie.
+// The exact name, else the same normalised name, else the end of a dotted name. Throws DataError on a tie.
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view wanted);
 
 // Suggests the nearest name, and lists them.

@@ -21,7 +21,8 @@ struct Format {
 
 constexpr std::array kFormats{
     Format{".csv", "csv"}, Format{".tsv", "csv"},   Format{".txt", "csv"},   Format{".json", "json"},
-    Format{".mat", "mat"}, Format{".npy", "numpy"}, Format{".npz", "numpy"},
+    Format{".mat", "mat"}, Format{".npy", "numpy"}, Format{".npz", "numpy"}, Format{".nwb", "hdf5"},
+    Format{".h5", "hdf5"}, Format{".hdf5", "hdf5"}, Format{".nc", "netcdf"},
 };
 
 void check_readable(const std::filesystem::path& path) {

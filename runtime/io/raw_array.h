@@ -21,6 +21,7 @@ struct RawArray {
   Values values;                     // Row-major. A missing cell is NaN, or text for which is_missing holds.
   bool decimal_comma = false;        // Numbers in text are written as 1,5.
   bool omits_trailing_ones = false;  // MATLAB saves a 2 x 3 x 1 array as 2 x 3.
+  std::string unit;                  // If the file states one.
 };
 
 inline std::int64_t element_count(std::span<const std::int64_t> shape) {
@@ -72,7 +73,7 @@ std::vector<Out> to_row_major(const In* source, const Shape& shape, Order order)
 template <typename Number>
 Values widen(const Number* source, const Shape& shape, Order order) {
   bool fits = std::is_integral_v<Number>;
-  if constexpr (std::is_same_v<Number, std::uint64_t>) {
+  if constexpr (std::is_unsigned_v<Number> && sizeof(Number) == sizeof(std::uint64_t)) {
     fits = std::all_of(source, source + element_count(shape),
                        [](Number value) { return value <= std::numeric_limits<std::int64_t>::max(); });
   }

@@ -1,6 +1,7 @@
 // Sets the panels of a figure in rows and columns, with their frames aligned.
 #include <map>
 
+#include "runtime/figures/draw/bundled_files.h"
 #include "runtime/figures/draw/panel.h"
 #include "runtime/figures/draw/style.h"
 
@@ -65,6 +66,7 @@ void share_times(const std::vector<Panel>& panels, std::vector<Reaches>& reaches
 }  // namespace
 
 extern "C" void bnm_render_figure(const Figure& figure, Format format, std::string& bytes) {
+  use_bundled_files();
   const std::vector<Panel>& panels = figure.panels;
   Tracks columns;
   Tracks rows;  // By minus the row, since y runs up.

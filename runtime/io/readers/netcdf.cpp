@@ -1,0 +1,197 @@
+// Reads the variables of a NetCDF file, classic or version 4, with the CF conventions for packed and missing
+// values.
+#include <fmt/format.h>
+
+#include <array>
+#include <cmath>
+#include <cstring>
+
+#include "runtime/io/cell_text.h"
+#include "runtime/io/data_file.h"
+#include "runtime/io/netcdf_file.h"
+#include "runtime/io/readers/scaling.h"
+
+namespace bnm::io {
+namespace {
+
+using Name = std::array<char, NC_MAX_NAME + 1>;
+
+std::vector<std::string> take_strings(std::vector<char*>& pointers) {
+  std::vector<std::string> texts;
+  texts.reserve(pointers.size());
+  for (const char* text : pointers) texts.emplace_back(text != nullptr ? text : "");
+  nc_free_string(pointers.size(), pointers.data());
+  return texts;
+}
+
+struct Variable {
+  int group;
+  int id;
+
+  [[nodiscard]] nc_type type() const {
+    nc_type found = NC_NAT;
+    nc_check(nc_inq_vartype(group, id, &found));
+    return found;
+  }
+
+  [[nodiscard]] Shape shape() const {
+    int rank = 0;
+    nc_check(nc_inq_varndims(group, id, &rank));
+    std::vector<int> axes(rank);
+    nc_check(nc_inq_vardimid(group, id, axes.data()));
+    Shape sizes;
+    for (const int axis : axes) {
+      std::size_t size = 0;
+      nc_check(nc_inq_dimlen(group, axis, &size));
+      sizes.push_back(static_cast<std::int64_t>(size));
+    }
+    return sizes;
+  }
+
+  template <typename T>
+  std::vector<T> values(int (*get)(int, int, T*)) const {
+    std::vector<T> all(element_count(shape()));
+    if (!all.empty()) nc_check(get(group, id, all.data()));
+    return all;
+  }
+
+  // Empty if the attribute is absent or is text.
+  [[nodiscard]] std::vector<double> numbers(const char* attribute) const {
+    std::size_t count = 0;
+    if (nc_inq_attlen(group, id, attribute, &count) != NC_NOERR) return {};
+    std::vector<double> found(count);
+    return nc_get_att_double(group, id, attribute, found.data()) == NC_NOERR ? found : std::vector<double>{};
+  }
+
+  [[nodiscard]] double number(const char* attribute, double otherwise) const {
+    const std::vector<double> found = numbers(attribute);
+    return found.empty() ? otherwise : found[0];
+  }
+
+  [[nodiscard]] std::string text(const char* attribute) const {
+    nc_type type = NC_NAT;
+    std::size_t count = 0;
+    if (nc_inq_att(group, id, attribute, &type, &count) != NC_NOERR || count == 0) return "";
+    if (type == NC_STRING) {
+      std::vector<char*> pointers(count);
+      nc_check(nc_get_att_string(group, id, attribute, pointers.data()));
+      return take_strings(pointers)[0];
+    }
+    std::vector<char> letters(count + 1);
+    if (type == NC_CHAR) nc_check(nc_get_att_text(group, id, attribute, letters.data()));
+    return letters.data();
+  }
+};
+
+// The last axis of a char array runs along each string.
+RawArray read_chars(const Variable& variable) {
+  Shape shape = variable.shape();
+  const std::size_t width = shape.empty() ? 1 : shape.back();
+  if (!shape.empty()) shape.pop_back();
+  const std::vector<char> letters = variable.values(nc_get_var_text);
+  std::vector<std::string> texts(element_count(shape));
+  for (std::size_t k = 0; k < texts.size() && width > 0; ++k)
+    texts[k].assign(&letters[k * width], strnlen(&letters[k * width], width));
+  return {shape, std::move(texts)};
+}
+
+void mark_missing(const Variable& variable, nc_type type, RawArray& array) {
+  std::vector<double> marks = variable.numbers("missing_value");
+  // What was never written holds its type's default. That of a small integer may well be a measurement.
+  const double unwritten = type == NC_FLOAT || type == NC_DOUBLE ? NC_FILL_DOUBLE
+                           : type == NC_INT                      ? NC_FILL_INT
+                                                                 : NAN;
+  marks.push_back(variable.number("_FillValue", unwritten));
+  const auto is_mark = [&](double value) { return std::ranges::count(marks, value) > 0; };
+  const auto* ints = std::get_if<std::vector<std::int64_t>>(&array.values);
+  if (ints == nullptr || std::ranges::any_of(*ints, is_mark))
+    std::ranges::replace_if(as_reals(array), is_mark, NAN);
+}
+
+class NetcdfFile final : public DataFile {
+ public:
+  explicit NetcdfFile(const std::filesystem::path& path) {
+    // The library would take some relative paths for URLs.
+    if (const int status = nc_open(std::filesystem::canonical(path).c_str(), NC_NOWRITE, &file_.id)) {
+      refuse(nc_strerror(status));
+    }
+    add_group(file_.id, "");
+    int format = 0;
+    nc_check(nc_inq_format(file_.id, &format));
+    // The library reads zeros past the end of a classic file.
+    if (format != NC_FORMAT_NETCDF4 && format != NC_FORMAT_NETCDF4_CLASSIC &&
+        bytes_of_values() > file_size(path))
+      refuse("it is shorter than its variables");
+  }
+
+  RawArray read(std::size_t index) override {
+    const Variable& variable = variables_[index];
+    const nc_type type = variable.type();
+    if (type == NC_CHAR) return read_chars(variable);
+    RawArray array{.shape = variable.shape(), .unit = variable.text("units")};
+    if (type == NC_STRING) {
+      std::vector<char*> pointers = variable.values(nc_get_var_string);
+      array.values = take_strings(pointers);
+      return array;
+    }
+    if (type > NC_MAX_ATOMIC_TYPE) {
+      throw DataError(fmt::format("{} has a type of the file's own", quote(names_[index])),
+                      "save it as plain numbers or text");
+    }
+    if (type == NC_FLOAT || type == NC_DOUBLE) {
+      array.values = variable.values(nc_get_var_double);
+    } else if (type == NC_UINT64) {
+      array.values = widen(variable.values(nc_get_var_ulonglong).data(), array.shape, Order::RowMajor);
+    } else {
+      array.values = variable.values(nc_get_var_long);
+    }
+    mark_missing(variable, type, array);
+    rescale(array, variable.number("scale_factor", 1), variable.number("add_offset", 0));
+    return array;
+  }
+
+ private:
+  [[noreturn]] static void refuse(std::string_view cause) {
+    throw DataError(fmt::format("this is not a whole NetCDF file ({})", cause),
+                    "copy it again, or close it in the program that is writing it");
+  }
+
+  [[nodiscard]] std::size_t bytes_of_values() const {
+    std::size_t total = 0;
+    for (const Variable& variable : variables_) {
+      std::size_t size = 0;
+      nc_check(nc_inq_type(variable.group, variable.type(), nullptr, &size));
+      total += size * element_count(variable.shape());
+    }
+    return total;
+  }
+
+  void add_group(int group, const std::string& prefix) {
+    Name name{};
+    int count = 0;
+    nc_check(nc_inq_nvars(group, &count));
+    for (int id = 0; id < count; ++id) {
+      nc_check(nc_inq_varname(group, id, name.data()));
+      names_.push_back(prefix + name.data());
+      variables_.push_back({group, id});
+    }
+    nc_check(nc_inq_grps(group, &count, nullptr));
+    std::vector<int> children(count);
+    nc_check(nc_inq_grps(group, nullptr, children.data()));
+    for (const int child : children) {
+      nc_check(nc_inq_grpname(child, name.data()));
+      add_group(child, fmt::format("{}{}.", prefix, name.data()));
+    }
+  }
+
+  NetcdfHandle file_;
+  std::vector<Variable> variables_;
+};
+
+}  // namespace
+
+void bnm_open_data_file(const DataRequest& request, std::unique_ptr<DataFile>& file) {
+  file = std::make_unique<NetcdfFile>(request.path);
+}
+
+}  // namespace bnm::io

@@ -1,0 +1,44 @@
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+#include <openssl/evp.h>
+
+#include <array>
+#include <cstring>
+#include <fstream>
+#include <memory>
+#include <span>
+
+#include "runtime/io/writers/netcdf.h"
+
+namespace bnm::io {
+namespace {
+
+std::string sha256_of_file(const std::filesystem::path& path) {
+  const std::unique_ptr<EVP_MD_CTX, decltype(&EVP_MD_CTX_free)> digest(EVP_MD_CTX_new(), EVP_MD_CTX_free);
+  if (EVP_DigestInit(digest.get(), EVP_sha256()) == 0) throw std::runtime_error("OpenSSL has no SHA-256");
+  std::ifstream file(path, std::ios::binary);
+  std::array<char, 1 << 16> block{};
+  while (file.read(block.data(), block.size()).gcount() > 0)
+    EVP_DigestUpdate(digest.get(), block.data(), file.gcount());
+  if (!file.eof()) throw std::runtime_error(std::strerror(errno));
+  std::array<unsigned char, EVP_MAX_MD_SIZE> sum{};
+  unsigned size = 0;
+  EVP_DigestFinal(digest.get(), sum.data(), &size);
+  return fmt::format("{:02x}", fmt::join(std::span(sum).first(size), ""));
+}
+
+std::string base64(std::string_view bytes) {
+  std::string text((bytes.size() + 2) / 3 * 4, ' ');
+  EVP_EncodeBlock(reinterpret_cast<unsigned char*>(text.data()),
+                  reinterpret_cast<const unsigned char*>(bytes.data()), static_cast<int>(bytes.size()));
+  return text;
+}
+
+}  // namespace
+
+const Writer* bnm_writer() {
+  static constexpr Writer kWriter{write_netcdf, sha256_of_file, base64};
+  return &kWriter;
+}
+
+}  // namespace bnm::io

@@ -1,0 +1,88 @@
+"""Installations, away from the checkout, and a user's own library."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+
+import pytest
+from conftest import BUILD, ROOT
+
+EXAMPLE = ROOT / "examples/population_codes/decoding.bnm"
+READS_AND_DRAWS = """
+data d: {x: real[N]} = "d.csv"
+experiment e { report total = sum(d.x); plot rise = line(d.x, d.x) }
+"""
+
+
+def output_of(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def install(prefix, *options):
+    output_of("cmake", "--install", BUILD, "--prefix", prefix, *options)
+
+
+@pytest.fixture
+def elsewhere(tmp_path):
+    """Runs a command in a folder with two programs, and with nothing of this environment."""
+    shutil.copy(EXAMPLE, tmp_path / "example.bnm")
+    (tmp_path / "main.bnm").write_text(READS_AND_DRAWS)
+    (tmp_path / "d.csv").write_text("x\n1\n2\n")
+    yield lambda *command, **variables: output_of(
+        *command, cwd=tmp_path, env={"HOME": str(tmp_path)} | variables
+    )
+    shutil.rmtree(tmp_path)
+
+
+def test_an_installed_bnmc_may_be_moved(tmp_path, elsewhere):
+    install(tmp_path / "first")
+    prefix = (tmp_path / "first").rename(tmp_path / "moved here")
+    assert not (prefix / "share/bnm/stdlib").is_symlink()
+    assert json.loads(elsewhere(prefix / "bin/bnmc", "example.bnm", "--json"))["experiments"]
+    elsewhere(prefix / "bin/bnmc", "main.bnm", "--out", "out", LD_DEBUG="libs", LD_DEBUG_OUTPUT="loaded")
+    assert (tmp_path / "out/e.rise.svg").exists()
+    fonts = elsewhere(prefix / "bin/bnmc", "main.bnm", "--out", "out", FC_DEBUG="1024")
+    assert f"Loading config file from {prefix}" in fonts
+    assert f"Loading config file from {ROOT}" not in fonts
+    lines = [line for log in tmp_path.glob("loaded.*") for line in log.read_text().splitlines()]
+    loaded = [line for line in lines if "calling init" in line]
+    assert any("libduckdb" in line for line in loaded)
+    assert [line for line in loaded if str(ROOT) in line] == []
+
+
+def check_package(elsewhere, folder):
+    script = """import bnm
+assert bnm.load("example.bnm").run()
+results = bnm.load("main.bnm").run()
+assert results["total"] == 3 and b"<svg" in results.figures["rise"].render()
+print(bnm.__file__)"""
+    assert elsewhere(sys.executable, "-c", script, PYTHONPATH=str(folder)).startswith(str(folder))
+    assert elsewhere(sys.executable, "-m", "bnm", "--version", PYTHONPATH=str(folder)).startswith("bnmc")
+
+
+def test_the_parts_of_the_python_package_are_whole(tmp_path, elsewhere):
+    for component in ("bnmc", "python"):
+        install(tmp_path / "site/bnm", "--component", component)
+    check_package(elsewhere, tmp_path / "site")
+
+
+@pytest.mark.slow
+def test_pip_installs_from_a_git_url(tmp_path, elsewhere):
+    options = ["--no-build-isolation", "--no-deps", "--no-index", "--target", tmp_path / "site"]
+    output_of(sys.executable, "-m", "pip", "install", *options, f"git+file://{ROOT}")
+    check_package(elsewhere, tmp_path / "site")
+
+
+def test_import_looks_beside_the_file_and_then_in_bnm_path(bnm, tmp_path, monkeypatch):
+    files = {"a/one.bnm": "one = 1", "b/one.bnm": "one = 2", "b/two.bnm": 'import "one.bnm"\ntwo = 10 * one'}
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    monkeypatch.setenv("BNM_PATH", os.pathsep.join(["absent", "", str(tmp_path / "a"), "b"]))
+    assert bnm('import "one.bnm"\nexperiment e { report one }').reports == {"one": 1}
+    assert bnm('import "two.bnm"\nexperiment e { report two }').reports == {"two": 20}
+    assert "`three.bnm` is neither beside this file nor in BNM_PATH" in bnm('import "three.bnm"').stderr
