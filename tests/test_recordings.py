@@ -1,0 +1,141 @@
+"""NWB, HDF5 and NetCDF files, as pynwb, h5py and xarray write them."""
+
+from datetime import datetime, timezone
+
+import h5py
+import numpy as np
+import pynwb
+import pytest
+import xarray as xr
+from pynwb.ecephys import ElectricalSeries
+
+TRAINS = [[0.1, 0.5, 2.25], [], [1.5], []]
+RAW = np.arange(-4, 4, dtype=np.int16).reshape(4, 2)
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory):
+    nwb = pynwb.NWBFile("a session", "id", datetime(2020, 1, 1, tzinfo=timezone.utc))
+    nwb.add_unit_column("quality", "of the sorting")
+    for k, times in enumerate(TRAINS):
+        nwb.add_unit(id=10 * k + 7, spike_times=times, quality="good" if times else "bruité")
+    nwb.add_trial_column("correct", "the outcome")
+    nwb.add_trial_column("contrast", "of the stimulus")
+    nwb.add_trial(0.0, 1.0, correct=True, contrast=0.5)
+    nwb.add_trial(2.0, 3.0, correct=False, contrast=np.nan)
+    nwb.add_epoch(0.0, 3.0, tags=["task"])
+    shank = nwb.create_electrode_group("shank", "", "V1", nwb.create_device("probe"))
+    for _ in range(2):
+        nwb.add_electrode(group=shank, location="V1")
+    electrodes = nwb.create_electrode_table_region([0, 1], "both")
+    scaling = {"conversion": 1e-3, "offset": 0.5, "channel_conversion": [1.0, 2.0]}
+    compressed = pynwb.H5DataIO(RAW, compression="gzip")
+    nwb.add_acquisition(
+        ElectricalSeries("lfp", compressed, electrodes, starting_time=1.0, rate=4.0, **scaling)
+    )
+    speed = pynwb.TimeSeries("speed", [1.0, 2.0], "cm/s", timestamps=[0.1, 0.7])
+    nwb.add_acquisition(speed)
+    nwb.add_acquisition(pynwb.TimeSeries("pupil", [3.0, 4.0], "mm", timestamps=speed))
+    path = tmp_path_factory.mktemp("nwb") / "session.nwb"
+    with pynwb.NWBHDF5IO(path, "w") as file:
+        file.write(nwb)
+    return path
+
+
+@pytest.fixture
+def read(bnm):
+    return lambda path, declared: bnm(f'data d: {declared} = "{path}"\nexperiment e {{ report d }}')
+
+
+def test_spikes_and_trials(bnm, session):
+    reports = bnm(f"""
+        data units: {{spike_times: s[S], spike_times_row: int[S],
+                     units_id: int[U], quality: string[U]}} = "{session}"
+        data task: {{trials_start_time: s[T], correct: bool[T], contrast: real[T]}} = "{session}"
+        experiment e {{
+          report units; report task
+          spikes = spike_trains(units.spike_times, units.spike_times_row, neurons = U, window = [0 s, 4 s])
+          report rate: Hz = firing_rate(spikes)
+        }}""").reports
+    assert reports["units"] == {
+        "spike_times": [0.1, 0.5, 2.25, 1.5],
+        "spike_times_row": [0, 0, 0, 2],
+        "units_id": [7, 17, 27, 37],
+        "quality": ["good", "bruité"] * 2,
+    }
+    assert reports["task"] == {"trials_start_time": [0, 2], "correct": [True, False], "contrast": [0.5, None]}
+    assert reports["rate"] == [len(times) / 4 for times in TRAINS]
+
+
+def test_series_are_scaled_and_timed_as_pynwb_does(read, session):
+    found = read(session, "{lfp_data: V[T, C], lfp_timestamps: s[T], pupil_timestamps: s[P]}").reports["d"]
+    with pynwb.NWBHDF5IO(session) as file:
+        lfp = file.read().acquisition["lfp"]
+        np.testing.assert_allclose(found["lfp_data"], lfp.get_data_in_units())
+        np.testing.assert_allclose(found["lfp_timestamps"], lfp.get_timestamps())
+    assert found["pupil_timestamps"] == [0.1, 0.7]
+
+
+@pytest.mark.parametrize(
+    ("declared", "cause"),
+    [
+        ("{spike_times: ms[S]}", "is in s, but it is declared in ms"),
+        ("{lfp_data: uV[T, C]}", "is in volts, but it is declared in uV"),
+        ("{start_time: s[T]}", "`intervals.epochs.start_time`, `intervals.trials.start_time`"),
+        ("{spike_time: s[T]}", "did you mean `units_spike_times`"),
+        ("{electrodes_group: int[T]}", "neither numbers nor text"),
+    ],
+)
+def test_mistakes_are_named(read, session, declared, cause):
+    outcome = read(session, declared)
+    assert outcome.status == 2
+    assert cause in outcome.stderr
+
+
+def test_hdf5_types(read, tmp_path):
+    with h5py.File(tmp_path / "d.h5", "w") as file:
+        file["a/b/big_endian"] = np.array([[1, -2], [3, 4]], ">i2")
+        file["half"] = np.float16(0.5)
+        file["large"] = np.array([2**62 + 1], np.uint64)
+        file["fixed"] = np.array([b"ab", b"c"])
+        file["table"] = np.array([(1.5, b"xyz", True)], [("rt", "f4"), ("who", "S3"), ("hit", "?")])
+        file["empty"] = np.zeros(0)
+        file["a/loop"] = file["a"]
+        file["dangling"] = h5py.SoftLink("/nowhere")
+    declared = """{big_endian: int[2, 2], half: real, large: int, fixed: string[2],
+                   table_rt: real[1], who: string[1], hit: bool[1], empty: real[E]}"""
+    found = read("d.h5", declared).reports["d"]
+    assert list(found.values()) == [
+        [[1, -2], [3, 4]],
+        0.5,
+        2**62 + 1,
+        ["ab", "c"],
+        [1.5],
+        ["xyz"],
+        [True],
+        [],
+    ]
+
+
+@pytest.mark.parametrize("kind", ["NETCDF4", "NETCDF3_CLASSIC"])
+def test_netcdf_packing_and_missing_values(read, tmp_path, kind):
+    v = ("t", [-70.5, np.nan, 20.0], {"units": "millivolts"})
+    dataset = xr.Dataset({"v": v, "label": ("t", ["a", "bé", "cde"]), "hit": ("t", [True, False, True])})
+    packed = {"dtype": "int16", "scale_factor": 0.5, "add_offset": -50, "_FillValue": -999}
+    dataset.to_netcdf(tmp_path / "d.nc", format=kind, encoding={"v": packed})
+    found = read("d.nc", "{v: mV[N], label: string[N], hit: bool[N]}").reports["d"]
+    assert found == {"v": [-70.5, None, 20], "label": ["a", "bé", "cde"], "hit": [True, False, True]}
+    assert "is in millivolts, but it is declared in V" in read("d.nc", "{v: V[N]}").stderr
+
+
+@pytest.mark.parametrize(
+    ("name", "kind"), [("d.h5", "NETCDF4"), ("d.nc", "NETCDF4"), ("d.nc", "NETCDF3_CLASSIC")]
+)
+def test_a_truncated_file_is_refused(read, tmp_path, name, kind):
+    path = tmp_path / name
+    xr.Dataset({"x": ("n", np.ones(5000))}).to_netcdf(path, format=kind)
+    path.write_bytes(path.read_bytes()[:-4000])
+    outcome = read(name, "{x: real[N]}")
+    assert outcome.status == 2
+    assert "not a whole" in outcome.stderr
+    assert "HDF5-DIAG" not in outcome.stderr
