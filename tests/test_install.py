@@ -22,10 +22,6 @@ def output_of(*command, **options):
     return done.stdout
 
 
-def install(prefix, *options):
-    output_of("cmake", "--install", BUILD, "--prefix", prefix, *options)
-
-
 @pytest.fixture
 def elsewhere(tmp_path):
     """Runs a command in a folder with two programs, and with nothing of this environment."""
@@ -39,7 +35,7 @@ def elsewhere(tmp_path):
 
 
 def test_an_installed_bnmc_may_be_moved(tmp_path, elsewhere):
-    install(tmp_path / "first")
+    output_of("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
     prefix = (tmp_path / "first").rename(tmp_path / "moved here")
     assert not (prefix / "share/bnm/stdlib").is_symlink()
     assert json.loads(elsewhere(prefix / "bin/bnmc", "example.bnm", "--json"))["experiments"]
@@ -64,16 +60,25 @@ print(bnm.__file__)"""
     assert elsewhere(sys.executable, "-m", "bnm", "--version", PYTHONPATH=str(folder)).startswith("bnmc")
 
 
-def test_the_parts_of_the_python_package_are_whole(tmp_path, elsewhere):
-    for component in ("bnmc", "python"):
-        install(tmp_path / "site/bnm", "--component", component)
-    check_package(elsewhere, tmp_path / "site")
+def commit_a_copy(repository):
+    for name in output_of("git", "ls-files", "-z", "-co", "--exclude-standard", cwd=ROOT).split("\0"):
+        if (ROOT / name).is_file():
+            (repository / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, repository / name)
+    for command in (["init"], ["add", "."], ["commit", "-m", "Copy"]):
+        output_of(
+            "git", "-c", "user.name=Test", "-c", "user.email=test@example.org", *command, cwd=repository
+        )
 
 
-@pytest.mark.slow
-def test_pip_installs_from_a_git_url(tmp_path, elsewhere):
+@pytest.mark.parametrize("reuses_objects", [True, pytest.param(False, marks=pytest.mark.slow)])
+def test_pip_installs_from_a_git_url(tmp_path, elsewhere, monkeypatch, reuses_objects):
+    commit_a_copy(tmp_path / "repository")
+    if reuses_objects:
+        monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", f"{ROOT / 'tests/reuse_object.sh'};{BUILD}")
     options = ["--no-build-isolation", "--no-deps", "--no-index", "--target", tmp_path / "site"]
-    output_of(sys.executable, "-m", "pip", "install", *options, f"git+file://{ROOT}")
+    output_of(sys.executable, "-m", "pip", "install", *options, f"git+file://{tmp_path}/repository")
+    shutil.rmtree(tmp_path / "repository")
     check_package(elsewhere, tmp_path / "site")
 
 

@@ -162,6 +162,16 @@ def test_faulty_values_are_refused_by_a_warm_program_too():
     assert program.compilations == 1
 
 
+def test_a_size_that_splits_an_array_among_neurons_is_part_of_the_code():
+    source = """data drive: real[N] = "none.npy"
+      neuron Cell(input_) { state v = input_; v' = 0 Hz }
+      circuit Cells() { group E[3] = Cell(drive) }"""
+    program = Program(source)
+    expression = "simulate(Cells(), 1 ms).last.E.v"
+    for drive, shape in (([1, 2], (3, 2)), ([1, 2, 3], (3,))):
+        assert program.evaluate(expression, data={"drive": drive}).value.shape == shape
+
+
 def test_edited_files_are_read_again(tmp_path):
     files = {
         "main.bnm": 'import "lib.bnm"\ndata x: real = "x.json"\ny = 1',

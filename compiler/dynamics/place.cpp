@@ -6,10 +6,10 @@
 #include "compiler/dynamics/lumping.h"
 #include "compiler/dynamics/network.h"
 #include "compiler/dynamics/view.h"
-#include "compiler/elaborate/feeds.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/definitions.h"
 #include "compiler/elaborate/expressions.h"
+#include "compiler/elaborate/feeds.h"
 #include "compiler/support/hash.h"
 
 namespace bnm::dynamics {

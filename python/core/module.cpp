@@ -143,7 +143,7 @@ nb::bytes render_figure(const figures::Figure& figure, figures::Format format) {
 
 void define(nb::module_& core) {
   core.attr("version") = BNM_VERSION;
-  nb::class_<elaborate::Unit>(core, "Unit");
+  const nb::class_<elaborate::Unit> unit(core, "Unit");
   core.def("parse_unit", parse_unit);
   nb::class_<Given>(core, "Given")
       .def(nb::init<>())
