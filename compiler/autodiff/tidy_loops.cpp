@@ -80,6 +80,7 @@ void join_readers(Module& module) {
 
 Block* tidy_loops(Builder& builder, const Block& function, bool joins_readers) {
   Module apart;
+  apart.sites = builder.module().sites;
   Builder apart_builder(apart);
   Extractor extractor(apart_builder);
   extractor.run(function);

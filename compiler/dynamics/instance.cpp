@@ -89,7 +89,8 @@ std::optional<Origin> declaration_called(Elaborator& e, const ast::Expr& expr, P
   return declaration_named(e, *call, *circuit.scope_of(Sight::Own).file);
 }
 
-std::optional<Origin> base_of(Elaborator& e, const Origin& synapse, const ast::Statements& braces) {
+std::optional<Origin> base_of(Elaborator& e, const Origin& synapse, const ast::Statements& braces,
+                              Part& target) {
   const ast::Expr* written = synapse.syntax().base.get();
   if (written == nullptr) return std::nullopt;
   const auto* call = written->as<ast::Call>();
@@ -106,7 +107,17 @@ std::optional<Origin> base_of(Elaborator& e, const Origin& synapse, const ast::S
     if (const auto* clause = line.as<ast::Clause>()) add_effects(clause->body, effects);
     return effects.assigned.contains("post");
   });
-  return is_replaced ? std::nullopt : base;
+  const bool fits = std::ranges::all_of(base->syntax().members, [&](const ast::Statement& line) {
+    const auto* clause = line.as<ast::Clause>();
+    return clause == nullptr || std::ranges::all_of(clause->body, [&](const ast::Statement& each) {
+             const auto* assignment = each.as<ast::Assignment>();
+             const auto* field = assignment != nullptr && each.name == "post"
+                                     ? assignment->target->as<ast::Member>()
+                                     : nullptr;
+             return field == nullptr || target.find(field->name) != nullptr;
+           });
+  });
+  return is_replaced || !fits ? std::nullopt : base;
 }
 
 Value argument_of(const Value& instance, const std::string& name) {

@@ -13,8 +13,10 @@ std::optional<Origin> origin_of(const Value& instance);
 // Nothing unless the expression calls a top-level neuron, synapse or circuit by its name. Its arguments can
 // then be evaluated one by one, so that some may change with time.
 std::optional<Origin> declaration_called(Elaborator& e, const ast::Expr& expr, Part& circuit);
-// The synapse that this one follows when it stands first after `using`, unless the braces act on `post`.
-std::optional<Origin> base_of(Elaborator& e, const Origin& synapse, const ast::Statements& braces);
+// The synapse that this one follows when it stands first after `using`, unless the braces act on `post`, or
+// the target lacks what it would change.
+std::optional<Origin> base_of(Elaborator& e, const Origin& synapse, const ast::Statements& braces,
+                              Part& target);
 
 Value argument_of(const Value& instance, const std::string& name);
 // Null where the call leaves it to the default.

@@ -179,7 +179,7 @@ Part& Network::add_connection(Part& circuit, const Member& member) {
              "a rule follows `by`");
     }
     if (const std::optional<Origin> base =
-            part.origins.empty() ? base_of(e, origin, line.body) : std::nullopt)
+            part.origins.empty() ? base_of(e, origin, line.body, *part.target.part) : std::nullopt)
       declare(e, part, *base);
     declare(e, part, origin);
   }
