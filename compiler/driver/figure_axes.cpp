@@ -66,7 +66,12 @@ Unit choose_unit(const std::vector<const Column*>& columns) {
     if (column->layout.unit_is_declared) return column->layout.unit;
     if (dimension.is_none()) dimension = column->layout.unit.dimension;
   }
-  const double largest = largest_of(columns);
+  // Limits, where there are finite ones, say how large the numbers in sight are.
+  std::vector<const Column*> limits = columns;
+  std::erase_if(limits, [](const Column* column) {
+    return column->layout.path.empty() || !column->layout.path[0].ends_with("lim");
+  });
+  const double largest = largest_of(largest_of(limits) > 0 ? limits : columns);
   const bool takes_prefix = elaborate::find_unit(dimension.symbol()).has_value();
   for (const Column* column : columns) {
     const Unit& written = column->layout.unit;
