@@ -13,7 +13,7 @@ inline constexpr int kCallDepth = 500;          // Calls and definitions being s
 inline constexpr int kOperations = 2'000'000;   // IR operations made by specialising a program.
 inline constexpr std::int64_t kUnrolled = 256;  // Functions or declarations that one loop goes through.
 
-inline constexpr int kParts = 1000;  // Groups, connections and circuits in one network.
+inline constexpr int kParts = 1000;    // Groups, connections and circuits in one network.
 inline constexpr int kSynapses = 100;  // After one `using`.
 
 }  // namespace bnm::limits
