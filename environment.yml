@@ -25,6 +25,7 @@ dependencies:
   - sleef
   - libhwy
   - libboost-headers
+  - openmpi
   # Data files
   - nlohmann_json
   - libduckdb-devel=0.10
@@ -54,6 +55,7 @@ dependencies:
   - python=3.12
   - pip
   - pytest
+  - pytest-xdist
   - numpy
   - scipy
   - h5py
