@@ -31,7 +31,7 @@ def write_data(workload: Workload, folder: Path) -> list[str]:
 
 def measure(workload: Workload, bnmc: Path, rounds: int) -> Measurements:
     """The two sides take turns, so that a change in the machine's speed or load reaches both."""
-    python = install_peer(workload.peer)
+    python = install_peer(workload.peer.environment)
     source = BENCH / "programs" / f"{workload.program or workload.name}.bnm"
     runs = Measurements()
     with tempfile.TemporaryDirectory(prefix="bnm-bench-") as cache:

@@ -2,14 +2,15 @@
 
 import json
 import os
+import platform
+import re
 import shlex
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
-
-from workloads import Peer
 
 BENCH = Path(__file__).resolve().parent
 ROOT = BENCH.parent
@@ -20,15 +21,31 @@ class RunFailed(Exception):
 
 
 @dataclass(frozen=True)
+class Peer:
+    """A script in peers/, run as `SCRIPT --peer NAME` with the packages of environments/ENVIRONMENT.yml."""
+
+    script: str
+    name: str
+    environment: str
+    options: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
 class Run:
     compile_s: float
     run_s: float
+    wall_s: float  # Of the whole process.
     peak_memory_mb: float
     values: Mapping[str, Any]
 
 
 def usable_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0))
+
+
+def describe_machine() -> str:
+    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
+    return f"{model[1] if model else platform.machine()}, {len(usable_cores())} usable cores"
 
 
 def run_for_json(
@@ -67,6 +84,7 @@ class Program:
     def run(self, *options: str, threads: int = 1) -> Run:
         options += tuple(f"--set={setting}" for setting in self.settings)
         options += tuple(f"--data={source}" for source in self.data)
+        start = time.perf_counter()
         # Status 1 is a failed `expect`. The reports are still there, and the table will show which is wrong.
         result, memory = run_for_json(
             [self.bnmc, "run", self.source, "--json", *options],
@@ -74,18 +92,19 @@ class Program:
             {"BNM_CACHE_DIR": self.cache},
             (0, 1),
         )
+        wall_s = time.perf_counter() - start
         values = {
             name: report["value"]
             for experiment in result["experiments"].values()
             for name, report in experiment["reports"].items()
         }
-        return Run(result["timing"]["compile_s"], result["timing"]["run_s"], memory, values)
+        return Run(result["timing"]["compile_s"], result["timing"]["run_s"], wall_s, memory, values)
 
 
-def install_peer(peer: Peer) -> Path:
-    """Return the Python of the peer's environment, which is installed if it is missing or out of date."""
-    prefix = ROOT / f".env-peers-{peer.environment}"
-    packages = BENCH / "environments" / f"{peer.environment}.yml"
+def install_peer(environment: str) -> Path:
+    """Return the Python of a peer's environment, which is installed if it is missing or out of date."""
+    prefix = ROOT / f".env-peers-{environment}"
+    packages = BENCH / "environments" / f"{environment}.yml"
     if subprocess.run([ROOT / "tools/install_environment.sh", packages, prefix], stdout=2).returncode != 0:
         raise RunFailed(f"could not install the packages of {packages}")
     return prefix / "bin/python"
@@ -104,5 +123,6 @@ def ask_peer(peer: Peer, python: Path, repeats: int) -> tuple[Any, float]:
 
 def run_peer(peer: Peer, python: Path, repeats: int) -> Run:
     """The best of `repeats` runs on one thread, within one process."""
+    start = time.perf_counter()
     result, memory = ask_peer(peer, python, repeats)
-    return Run(result["build_s"], result["run_s"], memory, result)
+    return Run(result["build_s"], result["run_s"], time.perf_counter() - start, memory, result)

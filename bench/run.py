@@ -4,8 +4,6 @@ Exit status: 0 if every goal is met, 1 if one is missed, 2 if something could no
 """
 
 import argparse
-import platform
-import re
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -14,7 +12,7 @@ import python_calls
 import spike_times
 from goals import Row, judge
 from measure import REPEATS_PER_ROUND, measure
-from processes import ROOT, RunFailed, usable_cores
+from processes import ROOT, RunFailed, describe_machine
 from workloads import WORKLOADS
 
 VERDICTS = {True: "met", False: "MISSED", None: ""}
@@ -38,11 +36,6 @@ def parse_arguments() -> argparse.Namespace:
         parser.error(f"{arguments.bnmc} does not exist; `./dev bench` builds it first")
     arguments.workloads = arguments.workloads or names
     return arguments
-
-
-def describe_machine() -> str:
-    model = re.search(r"model name\s*: (.*)", Path("/proc/cpuinfo").read_text())
-    return f"{model[1] if model else platform.machine()}, {len(usable_cores())} usable cores"
 
 
 def format_table(header: Sequence[str], rows: Sequence[Row]) -> str:

@@ -7,8 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from goals import Row
-from processes import BENCH, Program, ask_peer, install_peer
-from workloads import Peer
+from processes import BENCH, Peer, Program, ask_peer, install_peer
 
 NAME = "spike_times"
 PEER = Peer(script="spike_times.py", name="brian2", environment="brian")
@@ -39,7 +38,7 @@ def judge_networks(size: int, ours: Mapping[str, Any], theirs: Mapping[str, Any]
 
 def compare_spike_times(bnmc: Path) -> tuple[str, list[Row]]:
     """Return the peer's name and version, and the rows of each network at each size."""
-    python = install_peer(PEER)
+    python = install_peer(PEER.environment)
     rows: list[Row] = []
     for size in SIZES:
         theirs, _ = ask_peer(replace(PEER, options=("--neurons", str(size))), python, repeats=1)

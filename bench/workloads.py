@@ -5,19 +5,10 @@ from dataclasses import dataclass, field
 
 from peers.head_direction_data import read_recording
 from peers.ratings import read_counts
+from processes import Peer
 
 # A ratio of 1, less the noise between two timings of the same work.
 NO_SLOWER = 0.97
-
-
-@dataclass(frozen=True)
-class Peer:
-    """A script in peers/, run as `SCRIPT --peer NAME` with the packages of environments/ENVIRONMENT.yml."""
-
-    script: str
-    name: str
-    environment: str
-    options: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -169,6 +160,19 @@ def training_workloads() -> Iterator[Workload]:
         )
 
 
+def other_simulator_workloads() -> Iterator[Workload]:
+    """Beside NEST and ANNarchy, whose steps order their events a little differently."""
+    for peer, environment in ("nest-simulator", "nest"), ("annarchy", "annarchy"):
+        for program, rate, tolerance in ("coba", 22, 4), ("brunel", 37.1, 1):
+            yield Workload(
+                name=f"{program}_{environment}",
+                peer=Peer(f"{program}.py", peer, environment),
+                answers=(Answer("rate", "rate_hz", rate, tolerance),),
+                speedup_over_peer=4 if environment == "nest" else 2,
+                program=program,
+            )
+
+
 WORKLOADS = (
     Workload(
         name="ppc",
@@ -220,7 +224,7 @@ WORKLOADS = (
         name="brunel",
         peer=Peer(script="brunel.py", name="brian2", environment="brian"),
         answers=(Answer(report="rate", peer_field="rate_hz", expected=37.1, tolerance=0.6),),
-        speedup_over_peer=8,
+        speedup_over_peer=15,
         speedup_on_two_threads=NO_SLOWER,
         cold_compile_s=1,
         network=Network(
@@ -234,6 +238,7 @@ WORKLOADS = (
             tenfold_neurons="n=125000",
         ),
     ),
+    *other_simulator_workloads(),
     Workload(
         name="nef",
         peer=Peer(script="nef.py", name="nengo", environment="nengo"),

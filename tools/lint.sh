@@ -37,7 +37,7 @@ on_files '*.cpp' '*.h' -- clang-format --dry-run --Werror || status=1
 ruff format --quiet --check || status=1
 ruff check --quiet || status=1
 # The peers' scripts run in environments of their own, whose packages mypy cannot see.
-on_files '*.py' ':!tests/' ':!bench/peers/' -- mypy || status=1
+on_files '*.py' ':!tests/' ':!bench/peers/' ':!bench/features/' -- mypy || status=1
 on_files '*.sh' dev .ci/run -- shellcheck || status=1
 on_files '*.cpp' -- tidy || status=1
 exit "$status"

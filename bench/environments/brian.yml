@@ -2,7 +2,10 @@
 name: peers-brian
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
-  - brian2
-  - numpy<2.4 # Brian 2.8 does not import with NumPy 2.5.
+  - python=3.12
+  - cxx-compiler
+  - make
+  - pip
+  - pip:
+      - brian2

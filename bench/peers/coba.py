@@ -1,11 +1,11 @@
 """COBA network (Brette et al. 2007, benchmark 1), with a constant drive."""
 
-from common import brian_run, setup
+from common import network_run
 
 N, NE, SECONDS = 4000, 3200, 10
 
 
-def network(b):
+def in_brian(b):
     ms = b.ms
     # v in mV; conductances in units of the leak conductance (10 nS)
     cells = b.NeuronGroup(
@@ -29,5 +29,42 @@ def network(b):
     return [cells, exc, inh], b.SpikeMonitor(cells)
 
 
+def in_nest(nest):
+    cell = {
+        "C_m": 200.0,
+        "g_L": 10.0,
+        "E_L": -60.0,
+        "V_th": -50.0,
+        "V_reset": -60.0,
+        "t_ref": 5.0,
+        "I_e": 200.0,
+    }
+    cell.update(E_ex=0.0, E_in=-80.0, tau_syn_ex=5.0, tau_syn_in=10.0, V_m=nest.random.uniform(-60.0, -50.0))
+    cells = nest.Create("iaf_cond_exp", N, cell)
+    for sources, weight in (cells[:NE], 6.0), (cells[NE:], -67.0):
+        nest.Connect(
+            sources, cells, {"rule": "pairwise_bernoulli", "p": 0.02}, {"weight": weight, "delay": 0.1}
+        )
+    return cells
+
+
+def in_annarchy(ann, network):
+    cell = ann.Neuron(
+        equations=[
+            "20.0 * dv/dt = (-60.0 - v) + g_exc * (0.0 - v) + g_inh * (-80.0 - v) + 20.0",
+            "5.0 * dg_exc/dt = -g_exc",
+            "10.0 * dg_inh/dt = -g_inh",
+        ],
+        spike="v > -50.0",
+        reset="v = -60.0",
+        refractory=5.0,
+    )
+    cells = network.create(N, cell)
+    cells.v = ann.Uniform(-60.0, -50.0)
+    network.connect(cells[:NE], cells, "exc").fixed_probability(0.02, weights=0.6)
+    network.connect(cells[NE:], cells, "inh").fixed_probability(0.02, weights=6.7)
+    return cells
+
+
 if __name__ == "__main__":
-    brian_run(setup(["brian2"]), "coba", network, N, SECONDS)
+    network_run("coba", {"brian2": in_brian, "nest-simulator": in_nest, "annarchy": in_annarchy}, N, SECONDS)
