@@ -13,6 +13,7 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/lib")
 option(BNM_WERROR "Treat warnings in the source as errors" OFF)
 option(BNM_PYTHON "Build the Python package" ON)
 include(CTest)
+include(cmake/sanitizers.cmake)
 find_package(fmt REQUIRED)
 
 # Settings of all hand-written source. Includes are written from the project's root.

@@ -28,6 +28,8 @@ dependencies:
   - openmpi
   # Data files
   - nlohmann_json
+  - rapidjson
+  - libutf8proc
   - libduckdb-devel=0.10
   - libmatio
   - libzip
@@ -65,6 +67,8 @@ dependencies:
   - arviz-stats-core
   - nbclient
   - ipykernel
+  # The conda package
+  - rattler-build
   # Linters
   - clang-format=22
   - clang-tools=22

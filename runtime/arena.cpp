@@ -1,5 +1,6 @@
 #include "runtime/arena.h"
 
+#include <sanitizer/asan_interface.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -16,9 +17,15 @@ constexpr std::int64_t kPage = 4 * kLargeArray;
 // been written, each such access takes 150 ns, though it is masked.
 constexpr std::int64_t kOverhang = 256;
 
-std::byte* touch_beyond(std::byte* data, std::int64_t bytes) {
-  if (data != nullptr) data[bytes + kOverhang - 1] = std::byte{};
+// The address sanitizer lets the runtime touch only the bytes that are handed out, until they are released.
+[[gnu::no_sanitize_address]] std::byte* hand_out(std::byte* data, std::int64_t bytes) {
+  data[bytes + kOverhang - 1] = std::byte{};
+  ASAN_UNPOISON_MEMORY_REGION(data, bytes);
   return data;
+}
+
+void forbid(const Budget::Block& block) {
+  ASAN_POISON_MEMORY_REGION(block.get(), capacity(block) + kOverhang);
 }
 
 std::int64_t round_up(std::int64_t bytes, std::int64_t unit) { return (bytes + unit - 1) / unit * unit; }
@@ -50,15 +57,16 @@ Budget::Block Budget::take(std::int64_t bytes) {
 
 std::byte* Arena::allocate(std::int64_t bytes) {
   if (bytes > kLargeArray) return allocate_large(bytes);
-  bytes = round_up(bytes, kAlignment);
-  const std::int64_t start = position_ % kPage + bytes <= kPage ? position_ : round_up(position_, kPage);
+  const std::int64_t padded = round_up(bytes, kAlignment);
+  const std::int64_t start = position_ % kPage + padded <= kPage ? position_ : round_up(position_, kPage);
   while (start / kPage >= std::ssize(pages_)) {
     Budget::Block page = budget_->take(kPage);
     if (!page) return nullptr;
+    forbid(page);
     pages_.push_back(std::move(page));
   }
-  position_ = start + bytes;
-  return touch_beyond(pages_[start / kPage].get() + start % kPage, bytes);
+  position_ = start + padded;
+  return hand_out(pages_[start / kPage].get() + start % kPage, bytes);
 }
 
 std::byte* Arena::allocate_large(std::int64_t bytes) {
@@ -73,15 +81,24 @@ std::byte* Arena::allocate_large(std::int64_t bytes) {
     spares_.clear();
     block = budget_->take(bytes);
     if (!block) return nullptr;
+    forbid(block);
   }
   large_.push_back({position_, std::move(block)});
   position_ += kAlignment;  // So that a later mark lies beyond it.
-  return touch_beyond(large_.back().block.get(), bytes);
+  return hand_out(large_.back().block.get(), bytes);
 }
 
 void Arena::release(std::int64_t mark) {
+#ifdef __SANITIZE_ADDRESS__
+  for (std::int64_t from = mark; from < position_ && from / kPage < std::ssize(pages_);) {
+    const std::int64_t end = std::min(position_, round_up(from + 1, kPage));
+    ASAN_POISON_MEMORY_REGION(pages_[from / kPage].get() + from % kPage, end - from);
+    from = end;
+  }
+#endif
   position_ = mark;
   while (!large_.empty() && large_.back().position >= mark) {
+    forbid(large_.back().block);
     spares_.push_back(std::move(large_.back().block));
     large_.pop_back();
   }

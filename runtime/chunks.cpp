@@ -1,5 +1,4 @@
 // Shares the turns of a loop among threads. A fold is cut and merged in the same way however many there are.
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
@@ -7,6 +6,7 @@
 
 #include "runtime/abi.h"
 #include "runtime/context.h"
+#include "runtime/numerics/in_parallel.h"
 
 namespace bnm::runtime {
 namespace {
@@ -171,7 +171,7 @@ class Chunks {
       const std::scoped_lock lock(mutex);
       busy_seconds_ += stopwatch.seconds();
     };
-    tbb::parallel_for(int64_t{0}, workers, work, tbb::simple_partitioner());
+    in_parallel(workers, std::cref(work));
     for (auto& [chunk, found] : warnings) {
       if (chunk <= reached) context_.warnings.merge(found);
     }

@@ -6,5 +6,11 @@ add_executable(bnm_tests ${unit_tests})
 target_link_libraries(bnm_tests PRIVATE bnm_driver Catch2::Catch2WithMain)
 
 add_test(NAME unit COMMAND bnm_tests)
-add_test(NAME programs COMMAND Python3::Interpreter -m pytest -rs "${CMAKE_CURRENT_SOURCE_DIR}")
-set_tests_properties(programs PROPERTIES ENVIRONMENT "BNMC=$<TARGET_FILE:bnmc>")
+set_property(TEST unit PROPERTY ENVIRONMENT ${sanitizer_environment})
+
+# Only Python's own streams are captured, so that a sanitizer's report outlives the worker that it ends.
+add_test(NAME programs COMMAND Python3::Interpreter -m pytest -rsfE --capture=sys --numprocesses=logical --dist=worksteal
+         WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}")
+set_property(TEST programs PROPERTY ENVIRONMENT "BNMC=$<TARGET_FILE:bnmc>" ${sanitizer_environment}
+                                                ${sanitized_python_environment})
+set_property(TEST programs PROPERTY TIMEOUT 0)

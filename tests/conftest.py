@@ -13,8 +13,18 @@ ROOT = Path(__file__).resolve().parent.parent
 BNMC = Path(os.environ.get("BNMC", ROOT / "build" / "bin" / "bnmc"))
 BUILD = BNMC.parent.parent
 SHARED = ROOT.parent / "shared"
+SANITIZER = os.environ.get("BNM_SANITIZER")
+# What lets Python load a sanitized module. Other programs must not inherit it.
+FOR_PYTHON = {name: os.environ[name] for name in ("LD_PRELOAD", "LSAN_OPTIONS") if SANITIZER}
 
 sys.path.insert(0, str(BUILD / "python"))
+
+
+def pytest_runtest_setup(item):
+    if SANITIZER and (mark := item.get_closest_marker("unsanitized")):
+        pytest.skip(f"under a sanitizer, {mark.args[0]}")
+    for name in FOR_PYTHON:
+        os.environ.pop(name, None)
 
 
 @dataclass
@@ -47,6 +57,8 @@ def in_own_folder(tmp_path, cache_folder, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BNM_CACHE_DIR", str(cache_folder))
     monkeypatch.setenv("PYTHONPATH", str(BUILD / "python"))
+    for name, value in FOR_PYTHON.items():
+        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture

@@ -79,6 +79,7 @@ def test_second_derivative(bnm):
     assert reports["curvature"] == [pytest.approx([4, 1], rel=1e-4), pytest.approx([1, 1], rel=1e-4)]
 
 
+@pytest.mark.unsanitized("freed memory is held back")
 @pytest.mark.parametrize("statistic", ["mean(run.u, axis = 0)", "cov(run.u)"])
 def test_memory_grows_far_less_than_the_recording(tmp_path, statistic):
     (tmp_path / "main.bnm").write_text(f"""

@@ -11,6 +11,7 @@ add_library(bnm_numerics STATIC
   externs.cpp
   factorisations.cpp
   fourier.cpp
+  in_parallel.cpp
   matmul.cpp
   matmul_panels.cpp
   resampling.cpp
@@ -21,6 +22,9 @@ add_library(bnm_numerics STATIC
 target_include_directories(bnm_numerics SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
 target_link_libraries(bnm_numerics PUBLIC bnm_options bnm_events TBB::tbb PRIVATE Eigen3::Eigen hwy::hwy_contrib)
 set_property(SOURCE resampling.cpp PROPERTY COMPILE_OPTIONS -funroll-loops)
+if(BNM_SANITIZER STREQUAL "thread")
+  set_property(SOURCE in_parallel.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=thread -DBNM_THREAD_SANITIZER)
+endif()
 # A false alarm inside Eigen's SVD.
 set_property(SOURCE singular_values.cpp PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
 

@@ -1,11 +1,12 @@
 // Shares the rows or columns of a large product among threads.
 #pragma once
 
-#include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
 
 #include <algorithm>
 #include <cstdint>
+
+#include "runtime/numerics/in_parallel.h"
 
 namespace bnm::runtime {
 
@@ -25,8 +26,8 @@ void share_out(std::int64_t work, std::int64_t size, std::int64_t grain, const B
   const std::int64_t piece = divide_up(divide_up(size, tasks), grain) * grain;
   // Isolated, so that a waiting thread does not start unrelated work in the middle of its caller's.
   tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(std::int64_t{0}, size, piece,
-                      [&](std::int64_t first) { body(first, std::min(piece, size - first)); });
+    in_parallel(divide_up(size, piece),
+                [&](std::int64_t k) { body(k * piece, std::min(piece, size - k * piece)); });
   });
 }
 

@@ -1,0 +1,33 @@
+# Sets the flags of a sanitized build, and in `sanitizer_environment` what its tests run in.
+set(BNM_SANITIZER "" CACHE STRING "address, which checks for undefined behaviour too, or thread")
+
+# A finding ends the process, with a status that bnmc itself never gives.
+set(stop "halt_on_error=1:exitcode=66")
+# A request for more memory than there is must fail as it does without a sanitizer.
+set(options "${stop}:allocator_may_return_null=1")
+if(BNM_SANITIZER STREQUAL "address")
+  set(flags "-fsanitize=address,undefined,float-cast-overflow -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
+  set(runtime libasan.so)
+  set(sanitizer_environment "ASAN_OPTIONS=${options}" "UBSAN_OPTIONS=${stop}:print_stacktrace=1")
+elseif(BNM_SANITIZER STREQUAL "thread")
+  set(flags "-fsanitize=thread")
+  set(runtime libtsan.so)
+  set(sanitizer_environment "TSAN_OPTIONS=${options}")
+elseif(BNM_SANITIZER)
+  message(FATAL_ERROR "BNM_SANITIZER must be address or thread, but it is ${BNM_SANITIZER}")
+else()
+  return()
+endif()
+
+string(APPEND CMAKE_CXX_FLAGS " ${flags}")
+set(BNM_SYSTEM_ALLOCATOR ON)
+
+# Python is not linked to the sanitizer, which must be loaded first, with the library whose exceptions it follows.
+foreach(library IN ITEMS ${runtime} libstdc++.so)
+  execute_process(COMMAND "${CMAKE_CXX_COMPILER}" -print-file-name=${library} OUTPUT_VARIABLE path
+                  OUTPUT_STRIP_TRAILING_WHITESPACE COMMAND_ERROR_IS_FATAL ANY)
+  list(APPEND preloaded "${path}")
+endforeach()
+list(JOIN preloaded ":" preloaded)
+set(sanitized_python_environment "BNM_SANITIZER=${BNM_SANITIZER}" "LD_PRELOAD=${preloaded}"
+                                 "LSAN_OPTIONS=detect_leaks=0")
