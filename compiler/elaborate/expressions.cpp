@@ -84,9 +84,12 @@ class Evaluator {
   Value operator()(const ast::Truth& truth) const { return plain(e_.ir.boolean(truth.value)); }
   Value operator()(const ast::Name& name) const { return look_up(e_, name.name, scope_); }
   Value operator()(const ast::Unary& unary) const {
-    return with_deferred(e_, {value(*unary.operand)}, [&e = e_, &unary](const std::vector<Value>& only) {
-      return apply_unary(e, unary.op, {only[0], 0, unary.operand->span});
-    });
+    return with_deferred(
+        e_, {value(*unary.operand)},
+        [&e = e_, &unary](const std::vector<Value>& only) {
+          return apply_unary(e, unary.op, {only[0], 0, unary.operand->span});
+        },
+        Use::Elementwise);
   }
 
   Value operator()(const ast::Binary& binary) const {
@@ -122,8 +125,9 @@ class Evaluator {
 
   Value operator()(const ast::Call& node) const {
     const auto* name = node.callee->as<ast::Name>();
-    if (name != nullptr && !scope_.find(name->name, is_callable) &&
-        !Library::find_own(*scope_.file, name->name)) {
+    const bool is_standard = name != nullptr && !scope_.find(name->name, is_callable) &&
+                             !Library::find_own(*scope_.file, name->name);
+    if (is_standard) {
       if (std::optional<Value> result = evaluate_special_form(e_, name->name, node, scope_)) return *result;
     }
     const Arguments arguments =
@@ -137,12 +141,14 @@ class Evaluator {
     }
     const Value computed = name == nullptr ? value(*node.callee) : Value{};
     const auto site = at_site(e_, expr_.site);
-    return apply(arguments, [computed, name, &callee = *node.callee, scope = scope_](Elaborator& e,
-                                                                                     const Arguments& made) {
-      if (name == nullptr) return call(e, computed, made);
-      if (std::optional<Value> result = dispatch(e, name->name, made)) return *result;
-      return call(e, function_named(e, callee, scope, made), made);
-    });
+    return apply(
+        arguments,
+        [computed, name, &callee = *node.callee, scope = scope_](Elaborator& e, const Arguments& made) {
+          if (name == nullptr) return call(e, computed, made);
+          if (std::optional<Value> result = dispatch(e, name->name, made)) return *result;
+          return call(e, function_named(e, callee, scope, made), made);
+        },
+        is_standard ? use_by_function(name->name) : Use::Joint);
   }
 
   Value operator()(const ast::Given& given) const {
@@ -159,11 +165,13 @@ class Evaluator {
     const Subscripts subscripts = evaluate(e_, index.subscripts, scope_);
     std::vector<Value> parts{target};
     for (const Subscript& subscript : subscripts) parts.push_back(subscript.first);
-    return with_deferred(e_, parts, [&e = e_, subscripts](const std::vector<Value>& made) {
-      Subscripts forced = subscripts;
-      for (std::size_t k = 0; k < forced.size(); ++k) forced[k].first = made[k + 1];
-      return select_defined(e, made[0], forced);
-    });
+    return with_deferred_subscripts(e_, parts, subscripts,
+                                    [&e = e_, subscripts](const std::vector<Value>& made) {
+                                      Subscripts forced = subscripts;
+                                      for (std::size_t k = 0; k < forced.size(); ++k)
+                                        forced[k].first = made[k + 1];
+                                      return select_defined(e, made[0], forced);
+                                    });
   }
 
   Value operator()(const ast::Member& member) const {
@@ -226,22 +234,27 @@ class Evaluator {
   }
 
   [[nodiscard]] Value combine(const ast::Binary& binary, const Value& left) const {
-    return with_deferred(e_, {left, value(*binary.right)},
-                         [&e = e_, &binary](const std::vector<Value>& sides) {
-                           return apply_binary(e, binary.op, {sides[0], 0, binary.left->span},
-                                               {sides[1], 0, binary.right->span});
-                         });
+    return with_deferred(
+        e_, {left, value(*binary.right)},
+        [&e = e_, &binary](const std::vector<Value>& sides) {
+          return apply_binary(e, binary.op, {sides[0], 0, binary.left->span},
+                              {sides[1], 0, binary.right->span});
+        },
+        binary.op == Operator::Product || binary.op == Operator::Range ? Use::Joint : Use::Elementwise);
   }
 
   // Deferred arguments are made from one table.
-  [[nodiscard]] Value apply(const Arguments& arguments, const Native& function) const {
+  [[nodiscard]] Value apply(const Arguments& arguments, const Native& function, Use use = Use::Joint) const {
     std::vector<Value> given;
     for (const Argument& argument : arguments) given.push_back(argument.value);
-    return with_deferred(e_, given, [&e = e_, arguments, function](const std::vector<Value>& made) {
-      Arguments forced = arguments;
-      for (std::size_t k = 0; k < made.size(); ++k) forced[k].value = made[k];
-      return function(e, forced);
-    });
+    return with_deferred(
+        e_, given,
+        [&e = e_, arguments, function](const std::vector<Value>& made) {
+          Arguments forced = arguments;
+          for (std::size_t k = 0; k < made.size(); ++k) forced[k].value = made[k];
+          return function(e, forced);
+        },
+        use);
   }
 
   [[nodiscard]] Value short_circuit(const ast::Binary& binary, const Operand& left) const {
