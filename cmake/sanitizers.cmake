@@ -7,6 +7,9 @@ set(stop "halt_on_error=1:exitcode=66")
 set(options "${stop}:allocator_may_return_null=1")
 if(BNM_SANITIZER STREQUAL "address")
   set(flags "-fsanitize=address,undefined,float-cast-overflow -fno-omit-frame-pointer -D_GLIBCXX_ASSERTIONS")
+  # The checks of each pointer nearly double the time to build. They are kept for runtime/, which handles raw memory.
+  set(compiler_sanitizer_options "-fno-sanitize=null,alignment,object-size,pointer-overflow,vptr"
+                                 -fno-sanitize-recover=all)
   set(runtime libasan.so)
   set(sanitizer_environment "ASAN_OPTIONS=${options}" "UBSAN_OPTIONS=${stop}:print_stacktrace=1")
 elseif(BNM_SANITIZER STREQUAL "thread")

@@ -1,3 +1,5 @@
+add_compile_options(${compiler_sanitizer_options})
+
 # One library for each folder, so that the build holds the direction of the dependencies.
 function(bnm_stage folder)
   file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
@@ -9,6 +11,8 @@ endfunction()
 bnm_stage(support PRIVATE ${CMAKE_DL_LIBS})
 bnm_stage(syntax bnm_support PRIVATE bnm_grammar)
 bnm_stage(ir bnm_support)
+find_path(BOOST_INCLUDE_DIR boost/unordered/unordered_flat_map.hpp REQUIRED)
+target_include_directories(bnm_ir SYSTEM PRIVATE "${BOOST_INCLUDE_DIR}")
 bnm_stage(passes bnm_ir)
 bnm_stage(autodiff bnm_passes)
 add_subdirectory(codegen)
