@@ -18,15 +18,15 @@ function(bnm_find_modules folder result)
 endfunction()
 bnm_find_modules("${PROJECT_SOURCE_DIR}" modules)
 
-if(BNM_BUNDLE)
-  set(libraries "$ORIGIN/../lib/bnm")
-else()
-  cmake_path(GET ANTLR_LIBRARY PARENT_PATH libraries)
-endif()
-set_target_properties(bnmc ${modules} PROPERTIES INSTALL_RPATH "${libraries}")
+# The bundle is searched first, and then the environment of the build. The build has the same path, since CMake
+# pads one that it must rewrite with an empty entry, which would load libraries from the working directory.
+cmake_path(GET ANTLR_LIBRARY PARENT_PATH environment)
+set(linked bnmc ${modules})
 if(TARGET _core)
-  set_target_properties(_core PROPERTIES INSTALL_RPATH "${libraries}")
+  list(APPEND linked _core)
 endif()
+set_target_properties(${linked} PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/bnm;${environment}"
+                                           INSTALL_RPATH_USE_LINK_PATH ON BUILD_WITH_INSTALL_RPATH ON)
 
 install(TARGETS bnmc ${modules} RUNTIME_DEPENDENCY_SET needed
         RUNTIME DESTINATION bin COMPONENT bnmc LIBRARY DESTINATION lib COMPONENT bnmc)

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -12,8 +13,10 @@ from conftest import BUILD, ROOT
 EXAMPLE = ROOT / "examples/population_codes/decoding.bnm"
 READS_AND_DRAWS = """
 data d: {x: real[N]} = "d.csv"
-experiment e { report total = sum(d.x); plot rise = line(d.x, d.x) }
+experiment e { report total = sum(d.x); report x = d.x; plot rise = line(d.x, d.x) }
 """
+
+packaging = pytest.mark.unsanitized("the build is not one to install")
 
 
 def output_of(*command, **options):
@@ -34,20 +37,51 @@ def elsewhere(tmp_path):
     shutil.rmtree(tmp_path)
 
 
+def check_bnmc(elsewhere, folder, *bnmc, **variables):
+    """It runs an example, reads a CSV, and writes figures and NetCDF. Gives what the loader said it loaded."""
+    assert json.loads(elsewhere(*bnmc, "example.bnm", "--json", **variables))["experiments"]
+    elsewhere(*bnmc, "main.bnm", "--out", "out", LD_DEBUG="libs", LD_DEBUG_OUTPUT="loaded", **variables)
+    assert {".html", ".json", ".nc", ".svg"} <= {path.suffix for path in (folder / "out").iterdir()}
+    lines = [line for log in folder.glob("loaded.*") for line in log.read_text().splitlines()]
+    loaded = [line.partition("calling init: ")[2] for line in lines if "calling init" in line]
+    assert any("libbnm_read_csv" in path for path in loaded)
+    assert {path.name for path in BUILD.glob("lib/libbnm_*.so")} <= {
+        path.name for path in folder.rglob("*.so")
+    }
+    return loaded
+
+
+def check_stands_alone(elsewhere, folder, prefix):
+    loaded = check_bnmc(elsewhere, folder, prefix / "bin/bnmc")
+    assert [path for path in loaded if path.startswith((str(ROOT), sys.prefix))] == []
+    assert not (prefix / "share/bnm/stdlib").is_symlink()
+    fonts = elsewhere(prefix / "bin/bnmc", "main.bnm", "--out", "out", FC_DEBUG="1025")
+    assert f"Loading config file from {prefix}" in fonts
+    assert re.search(f'file: "{re.escape(str(prefix))}.*/DejaVuSans.ttf"', fonts)
+    assert f"Loading config file from {sys.prefix}" not in fonts
+
+
+@packaging
 def test_an_installed_bnmc_may_be_moved(tmp_path, elsewhere):
     output_of("cmake", "--install", BUILD, "--prefix", tmp_path / "first")
-    prefix = (tmp_path / "first").rename(tmp_path / "moved here")
-    assert not (prefix / "share/bnm/stdlib").is_symlink()
-    assert json.loads(elsewhere(prefix / "bin/bnmc", "example.bnm", "--json"))["experiments"]
-    elsewhere(prefix / "bin/bnmc", "main.bnm", "--out", "out", LD_DEBUG="libs", LD_DEBUG_OUTPUT="loaded")
-    assert (tmp_path / "out/e.rise.svg").exists()
-    fonts = elsewhere(prefix / "bin/bnmc", "main.bnm", "--out", "out", FC_DEBUG="1024")
-    assert f"Loading config file from {prefix}" in fonts
-    assert f"Loading config file from {ROOT}" not in fonts
-    lines = [line for log in tmp_path.glob("loaded.*") for line in log.read_text().splitlines()]
-    loaded = [line for line in lines if "calling init" in line]
-    assert any("libduckdb" in line for line in loaded)
-    assert [line for line in loaded if str(ROOT) in line] == []
+    check_stands_alone(elsewhere, tmp_path, (tmp_path / "first").rename(tmp_path / "moved here"))
+
+
+@packaging
+@pytest.mark.slow
+def test_the_conda_package_runs_in_an_environment_of_its_own(tmp_path, elsewhere):
+    channel = tmp_path / "channel"
+    output_of(ROOT / "tools/build_conda_package.sh", BUILD, channel, "--package-format", "conda:1")
+    (tmp_path / "list.yml").write_text(f"channels: [{channel.as_uri()}, conda-forge]\ndependencies: [bnm]\n")
+    output_of(ROOT / "tools/install_environment.sh", tmp_path / "list.yml", tmp_path / "prefix")
+    shutil.rmtree(channel)
+    check_stands_alone(elsewhere, tmp_path, tmp_path / "prefix")
+
+
+def test_no_library_is_loaded_from_the_working_directory(bnm, tmp_path):
+    for name in ("libc.so.6", "libm.so.6"):
+        (tmp_path / name).write_text("not a library")
+    assert bnm("experiment e { report x = 1 }").reports == {"x": 1}
 
 
 def check_package(elsewhere, folder):
@@ -57,7 +91,8 @@ results = bnm.load("main.bnm").run()
 assert results["total"] == 3 and b"<svg" in results.figures["rise"].render()
 print(bnm.__file__)"""
     assert elsewhere(sys.executable, "-c", script, PYTHONPATH=str(folder)).startswith(str(folder))
-    assert elsewhere(sys.executable, "-m", "bnm", "--version", PYTHONPATH=str(folder)).startswith("bnmc")
+    loaded = check_bnmc(elsewhere, folder.parent, folder / "bin/bnmc", PYTHONPATH=str(folder))
+    assert [path for path in loaded if path.startswith(str(BUILD))] == []
 
 
 def commit_a_copy(repository):
@@ -71,12 +106,14 @@ def commit_a_copy(repository):
         )
 
 
+@packaging
 @pytest.mark.parametrize("reuses_objects", [True, pytest.param(False, marks=pytest.mark.slow)])
 def test_pip_installs_from_a_git_url(tmp_path, elsewhere, monkeypatch, reuses_objects):
     commit_a_copy(tmp_path / "repository")
+    options = ["--no-deps", "--target", tmp_path / "site"]
     if reuses_objects:
+        options += ["--no-build-isolation", "--no-index"]
         monkeypatch.setenv("CMAKE_CXX_COMPILER_LAUNCHER", f"{ROOT / 'tests/reuse_object.sh'};{BUILD}")
-    options = ["--no-build-isolation", "--no-deps", "--no-index", "--target", tmp_path / "site"]
     output_of(sys.executable, "-m", "pip", "install", *options, f"git+file://{tmp_path}/repository")
     shutil.rmtree(tmp_path / "repository")
     check_package(elsewhere, tmp_path / "site")
