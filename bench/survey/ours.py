@@ -65,6 +65,8 @@ class FromPython:
         import bnm
 
         params = self.experiment.params
+        for file in self.data.values() if self.experiment.job.reads_files else ():
+            file.touch()  # BNM keeps what it has read of a file that has not changed.
         start = time.perf_counter()
         try:
             results = self.program.run(self.experiment.name, params=params, data=self.data, threads=threads)

@@ -27,6 +27,7 @@ class Job:
     data: Mapping[str, Any] = field(default_factory=dict)  # An array, a dict of arrays, or a file's Path.
     params: Mapping[str, str] = field(default_factory=dict)  # As for --set. The size is always set as `n`.
     tolerance: float = 0  # Between two answers, beyond 1e-9 of their size.
+    reads_files: bool = False  # Whether each call must read them again, as the peer's does.
 
 
 @dataclass(frozen=True)
