@@ -26,15 +26,15 @@ class Model:
 
     def build(self, b: Any, n: int) -> tuple[list[Any], Any]:
         b.defaultclock.dt = self.dt_ms * b.ms
-        cells = b.NeuronGroup(n, f"{self.equations}\nI : 1 (constant)", **self.group)
+        cells = b.NeuronGroup(n, f"{self.equations}\nI : 1 (constant)", name="cells", **self.group)
         cells.I = f"{self.most} * (0.5 + 0.5 * i / N)"
         cells.set_states(self.start)
         if self.synapses is None:
-            return [cells], b.SpikeMonitor(cells)
-        synapses = b.Synapses(cells, cells, **self.synapses)
+            return [cells], b.SpikeMonitor(cells, name="spikes")
+        synapses = b.Synapses(cells, cells, name="synapses", **self.synapses)
         synapses.connect(p=80 / n)
         synapses.set_states(self.synapses_start)
-        return [cells, synapses], b.SpikeMonitor(cells)
+        return [cells, synapses], b.SpikeMonitor(cells, name="spikes")
 
 
 def beside_brian(model: Model) -> Callable[[int], Job]:
@@ -76,7 +76,7 @@ def gated(currents: str, rest: float, threshold: float, phi: float, **rates: tup
             lines.append(f"d{x}/dt = {phi} * (a_{x} * (1 - {x}) - b_{x} * {x}) / ms : 1")
             start[x] = f"a_{x} / (a_{x} + b_{x})"
     above = f"v > {threshold}"
-    method = "midpoint" if "_inf" in currents else "exponential_euler"
+    method = "rk2" if "_inf" in currents else "exponential_euler"
     group = {"threshold": above, "refractory": above, "method": method}
     return Model("\n".join(lines), 10, group, start, duration_ms=40, dt_ms=0.01)
 
