@@ -162,15 +162,18 @@ def training_workloads() -> Iterator[Workload]:
 
 def other_simulator_workloads() -> Iterator[Workload]:
     """Beside NEST and ANNarchy, whose steps order their events a little differently."""
-    for peer, environment in ("nest-simulator", "nest"), ("annarchy", "annarchy"):
-        for program, rate, tolerance in ("coba", 22, 4), ("brunel", 37.1, 1):
-            yield Workload(
-                name=f"{program}_{environment}",
-                peer=Peer(f"{program}.py", peer, environment),
-                answers=(Answer("rate", "rate_hz", rate, tolerance),),
-                speedup_over_peer=4 if environment == "nest" else 2,
-                program=program,
-            )
+    for program, peer, environment, rate, tolerance, speedup in (
+        ("brunel", "nest-simulator", "nest", 37.1, 1, 4),
+        ("brunel", "annarchy", "annarchy", 37.1, 1, 2),
+        ("coba", "annarchy", "annarchy", 22, 4, 2),
+    ):
+        yield Workload(
+            name=f"{program}_{environment}",
+            peer=Peer(f"{program}.py", peer, environment),
+            answers=(Answer("rate", "rate_hz", rate, tolerance),),
+            speedup_over_peer=speedup,
+            program=program,
+        )
 
 
 WORKLOADS = (

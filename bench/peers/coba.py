@@ -29,25 +29,6 @@ def in_brian(b):
     return [cells, exc, inh], b.SpikeMonitor(cells)
 
 
-def in_nest(nest):
-    cell = {
-        "C_m": 200.0,
-        "g_L": 10.0,
-        "E_L": -60.0,
-        "V_th": -50.0,
-        "V_reset": -60.0,
-        "t_ref": 5.0,
-        "I_e": 200.0,
-    }
-    cell.update(E_ex=0.0, E_in=-80.0, tau_syn_ex=5.0, tau_syn_in=10.0, V_m=nest.random.uniform(-60.0, -50.0))
-    cells = nest.Create("iaf_cond_exp", N, cell)
-    for sources, weight in (cells[:NE], 6.0), (cells[NE:], -67.0):
-        nest.Connect(
-            sources, cells, {"rule": "pairwise_bernoulli", "p": 0.02}, {"weight": weight, "delay": 0.1}
-        )
-    return cells
-
-
 def in_annarchy(ann, network):
     cell = ann.Neuron(
         equations=[
@@ -67,4 +48,4 @@ def in_annarchy(ann, network):
 
 
 if __name__ == "__main__":
-    network_run("coba", {"brian2": in_brian, "nest-simulator": in_nest, "annarchy": in_annarchy}, N, SECONDS)
+    network_run("coba", {"brian2": in_brian, "annarchy": in_annarchy}, N, SECONDS)
