@@ -84,3 +84,32 @@ def test_chain_too_long_to_enumerate(bnm):
     assert bnm(source).reports["p"] == pytest.approx(
         np.linalg.matrix_power(moves, length - 4)[1, 2], abs=1e-12
     )
+
+
+def test_chain_in_one_array(bnm):
+    """Far too long to enumerate, against the forward and backward recursions."""
+    rng = np.random.default_rng(2)
+    moves, y = rng.dirichlet(np.ones(3), size=3), rng.normal(1, 1, 300)
+    fits = np.exp(-((y[:, None] - np.arange(3)) ** 2) / 2) / np.sqrt(2 * np.pi)
+    forward, backward = [moves[0] * fits[0]], [np.ones(3)]
+    for t in range(1, len(y)):
+        forward.append(forward[-1] @ moves * fits[t])
+        backward.insert(0, moves @ (fits[-t] * backward[0]))
+    evidence = forward[-1].sum()
+    both = (np.diag(forward[3]) @ (moves * fits[4]) @ (moves * fits[5] * backward[5]))[0, 2] / evidence
+    reports = bnm(f"""
+        moves = {moves.tolist()}
+        model Chain() {{
+          z[t in 0..300] ~ Categorical(moves[if t == 0 then 0 else z[t - 1]])
+          y ~ Normal(z, 1)
+        }}
+        experiment e {{
+          fit = infer(Chain() given (y = {y.tolist()}), Exact())
+          report log_evidence = fit.log_evidence
+          report each = mean(fit.z == 1, axis = 0)
+          report both = mean(fit.z[:, 3] == 0 and fit.z[:, 5] == 2)
+        }}
+    """).reports
+    assert reports["log_evidence"] == pytest.approx(np.log(evidence), rel=1e-12)
+    assert reports["each"] == pytest.approx(np.multiply(forward, backward)[:, 1] / evidence, abs=1e-12)
+    assert reports["both"] == pytest.approx(both, rel=1e-10)

@@ -105,6 +105,66 @@ def test_no_bias_in_the_variance_of_a_gaussian(bnm, sampler):
         assert abs(variance - 1) < 4 * mcse
 
 
+NORMALS = """
+model Normals() { x: real[1000] ~ Normal(0, 1) }
+experiment wide {
+  each = trials CHAINS {
+    fit = infer(Normals(), chains = 1, draws = DRAWS)
+    moments = [mean(fit.x), mean(fit.x^2) - 1, mean(fit.x^4) - 3]
+    deepest = max(fit.stats.depth)
+    longest = max(fit.stats.steps * fit.stats.step_size)
+  }
+  report errors = mean(each.moments, axis = 0)
+  report se = sd(each.moments, axis = 0) / sqrt(CHAINS)
+  report deepest = max(each.deepest)
+  report longest = max(each.longest)
+}
+"""
+
+
+@pytest.mark.parametrize(("chains", "draws"), [(12, 300), pytest.param(40, 50000, marks=pytest.mark.slow)])
+def test_nuts_on_a_thousand_normals(bnm, chains, draws):
+    """A path turns back after a time of pi, so one that goes on doubling has missed its U-turn."""
+    found = bnm(NORMALS.replace("CHAINS", str(chains)).replace("DRAWS", str(draws))).reports
+    assert found["deepest"] <= 5
+    assert found["longest"] < 2.5 * math.pi
+    for error, se in zip(found["errors"], found["se"], strict=True):
+        assert abs(error) < 4.5 * se
+
+
+ACROSS_THE_CUT = """
+distribution Orientation() {
+  support circle(180 deg)
+  fn logpdf(x) = -log(pi)
+  fn draw() = pi * uniform()
+}
+model Tilt() {
+  tilt ~ Orientation()
+  seen: real[2] ~ VonMises(2 * tilt, 30)
+}
+experiment straddle {
+  fit = infer(Tilt() given (seen = [358 deg, 2 deg]), METHOD)
+  spread = 1 / sqrt(4 * 60)
+  expect mean(fit.tilt) == 0 within spread / 4
+  expect sd(fit.tilt) == spread within 15%
+  expect quantile(fit.tilt, [0.16, 0.5, 0.84]) == [-spread, 0, spread] within spread / 3
+}
+"""
+
+
+@pytest.mark.parametrize(
+    "method",
+    ["NUTS()", "Slice()", "Grid()", "LaplaceApprox()"]
+    + [
+        pytest.param(f"{name}()", marks=pytest.mark.slow)
+        for name in "HMC MALA Langevin Metropolis EllipticalSlice Gibbs VI Rejection Importance SMC".split()
+    ],
+)
+def test_a_posterior_across_the_cut_of_a_circle(bnm, method):
+    outcome = bnm(ACROSS_THE_CUT.replace("METHOD", method))
+    assert outcome.status == 0, outcome.stderr
+
+
 def test_nuts_passes_simulation_based_calibration(bnm):
     """The rank of the true value among thinned draws must be uniform (Talts et al. 2018)."""
     ranks = bnm("""

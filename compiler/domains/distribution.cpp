@@ -35,6 +35,30 @@ Value as_argument(Elaborator& e, const Value& part) {
   return make_list(e, std::move(elements));
 }
 
+// A column of n against a vector of n would broadcast to n by n values, where n were meant.
+void refuse_column_with_vector(Elaborator& e, const std::vector<Operand>& operands) {
+  const auto axes_of = [&](const Operand& operand) {
+    return operand.span.in_user_code() ? broadcast_shape(e, {operand}) : ir::Values{};
+  };
+  for (const Operand& column : operands) {
+    for (const Operand& vector : operands) {
+      const ir::Values tall = axes_of(column);
+      const ir::Values flat = axes_of(vector);
+      if (tall.size() != 2 || flat.size() != 1 || ir::constant_int(tall[1]) != 1) continue;
+      ir::Value* is_square = e.ir.apply(ir::Code::And, {e.ir.apply(ir::Code::Equal, {tall[0], flat[0]}),
+                                                        e.ir.apply(ir::Code::Less, {tall[1], flat[0]})});
+      constexpr std::string_view kMessage =
+          "a column of shape [{0}, 1] and a vector of shape [{0}] would pair every value with every other";
+      constexpr std::string_view kHint =
+          "make the column a vector with `ravel`; for all pairs, write a comprehension";
+      if (ir::constant_bool(is_square) == true && ir::constant_int(flat[0]))
+        e.fail("shape-mismatch", fmt::format(kMessage, flat[0]->op->bits), std::string(kHint));
+      e.check(e.ir.apply(ir::Code::Not, {is_square}), "shape-mismatch", fmt::format(kMessage, "{}"), kHint,
+              {plain(tall[0]), plain(flat[0])});
+    }
+  }
+}
+
 class Distribution : public Object {
  public:
   struct Definition {
@@ -163,6 +187,7 @@ class Distribution : public Object {
       operands.push_back(
           {argument.value, kind_of(argument.value) == "record" ? kWhole : core_rank, argument.span});
     }
+    if (!arguments.empty()) refuse_column_with_vector(e, operands);
     const Value lifted = lift(e, operands, [&](const std::vector<Value>& elements) {
       Arguments each = arguments;
       for (std::size_t k = 0; k < each.size(); ++k) each[k].value = without_extras(elements[k + 1]);
@@ -249,6 +274,7 @@ Value make_distribution(Elaborator& e, const ast::Statement& declaration, const 
     operands.push_back({argument, core_rank(syntax.parameters[k], argument, support_rank),
                         matched[k].value_or(Argument{}).span});
   }
+  refuse_column_with_vector(e, operands);
   const ir::Values axes = broadcast_shape(e, operands);
   Record parts{{{std::string(kAxes), plain(e.ir.fill(e.ir.boolean(true), axes))}}};
   for (std::size_t k = 0; k < operands.size(); ++k)

@@ -121,6 +121,8 @@ class Population : public Object {
   }
 
   Value respond(Elaborator& e, const Value& stimulus) const {
+    if (space_.value.record()->find("discrete") != nullptr)
+      call_standard(e, "_require_stimulus", {space_.value, stimulus});
     const Saved stream(e.context.stream, stream_);
     const Scope scope = run_members(e, varying_, scope_.with(stimulus_.name, stimulus));
     const auto site = at_site(e, response_->site);

@@ -130,8 +130,8 @@ Record make_site(Elaborator& e, const Level& level, const ast::Statement& statem
   });
   add("typed", {{"value", true}},
       [&e, &statement, here](Given given) { return typed(e, *here, statement, given[0]); });
-  add("require_like", {{"value", true}}, [&e, &statement, observed](Given given) {
-    require_like(e, statement.name, as_tensor(e, given[0], "a variable"), observed);
+  add("require_like", {{"example", true}, {"value", true}}, [&e, &statement](Given given) {
+    require_like(e, statement.name, as_tensor(e, given[0], "a variable"), given[1]);
     return Value{};
   });
   const std::vector<std::string> path = level.path_to(statement.name);

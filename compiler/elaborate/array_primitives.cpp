@@ -23,16 +23,6 @@ int axis_of(Elaborator& e, const Value& given, int rank) {
   return static_cast<int>(axis < 0 ? axis + rank : axis);
 }
 
-// Applies `change` to the first argument, or to each of its fields.
-Primitive on_arrays(std::string_view parameters,
-                    const std::function<Value(const PrimitiveCall&, Tensor)>& change) {
-  return {parameters, [=](const PrimitiveCall& call) {
-            return map_fields(call.e, {call[0]}, [&](const std::vector<Value>& x) {
-              return change(call, as_tensor(call.e, x[0], call.role(0)));
-            });
-          }};
-}
-
 std::vector<int> axes_in_order(const Tensor& array) {
   std::vector<int> order(array.rank());
   std::iota(order.begin(), order.end(), 0);
@@ -105,56 +95,6 @@ Value each_field(const PrimitiveCall& call) {
                     [&](const std::vector<Value>& parts) { return call_with(call.e, call[0], parts); });
 }
 
-Value tag(const PrimitiveCall& call, Tensor array) {
-  Elaborator& e = call.e;
-  ir::Value* length = length_of(e, array, "what is tagged");
-  array.tags.resize(std::max<std::size_t>(1, array.tags.size()));
-  for (const Field& given : as_record(e, call[1], call.role(1)).fields) {
-    if (given.name == "weight" || given.name == "chain" || given.name == "trial") {
-      const std::string role = fmt::format("the tag `{}`", given.name);
-      if (as_tensor(e, given.value, role).rank() != 1)
-        e.fail("shape-mismatch", role + " must be a vector", "give one for each element of the first axis");
-    }
-    if (is_per_element(given, 0)) {
-      require_same_size(e, length_of(e, given.value, "a tag"), length,
-                        fmt::format("the tag `{}` has {{}} entries for {{}} elements", given.name),
-                        "tags belong to the first axis");
-    }
-    if (given.value.is_none()) {
-      array.tags[0].erase(given.name);
-    } else {
-      array.tags[0].set(given.name, given.value);
-    }
-  }
-  trim_tags(array);
-  return array;
-}
-
-Value untag(const PrimitiveCall& /*call*/, Tensor array) {
-  if (!array.tags.empty()) array.tags[0] = {};
-  trim_tags(array);
-  return array;
-}
-
-const Tensor* first_tensor(const Value& value) {
-  const Record* record = value.record();
-  return record != nullptr && !record->fields.empty() ? first_tensor(record->fields[0].value)
-                                                      : value.tensor();
-}
-
-Value tags(const PrimitiveCall& call) {
-  const Tensor* array = first_tensor(call[0]);
-  return array != nullptr && !array->tags.empty() ? array->tags[0] : Record{};
-}
-
-Value tagged_axis(const PrimitiveCall& call) {
-  const Tensor* array = first_tensor(call[0]);
-  if (array == nullptr || array->tags.empty()) return plain(call.e.ir.integer(-1));
-  return plain(call.e.ir.integer(
-      std::ranges::find_if(array->tags, [](const Record& on_axis) { return !on_axis.fields.empty(); }) -
-      array->tags.begin()));
-}
-
 Value full(const PrimitiveCall& call) {
   if (!is_data(call[1], call.e.ir.block())) {
     call.e.fail("type-mismatch", fmt::format("an array cannot be filled with {}", describe(call[1])),
@@ -164,6 +104,15 @@ Value full(const PrimitiveCall& call) {
 }
 
 }  // namespace
+
+Primitive on_arrays(std::string_view parameters,
+                    const std::function<Value(const PrimitiveCall&, Tensor)>& change) {
+  return {parameters, [=](const PrimitiveCall& call) {
+            return map_fields(call.e, {call[0]}, [&](const std::vector<Value>& x) {
+              return change(call, as_tensor(call.e, x[0], call.role(0)));
+            });
+          }};
+}
 
 void add_array_primitives(Primitives& table) {
   using Call = const PrimitiveCall&;
@@ -184,10 +133,6 @@ void add_array_primitives(Primitives& table) {
       {"scan", {"xs, init, step", scan}},
       {"elementwise", {"f, ...", each_element}},
       {"map_fields", {"f, ...", each_field}},
-      {"tag", on_arrays("x, tags", tag)},
-      {"untag", on_arrays("x", untag)},
-      {"tags", {"x", tags}},
-      {"tagged_axis", {"x", tagged_axis}},
   });
 }
 

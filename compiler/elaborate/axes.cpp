@@ -59,6 +59,7 @@ Tensor permute_axes(Elaborator& e, const Tensor& array, const std::vector<int>& 
                      }
                      return array.with(element);
                    }).tensor();
+  result.period = array.period;
   if (array.tags.empty()) return result;
   const auto moved_to = static_cast<std::size_t>(std::ranges::find(order, 0) - order.begin());
   result.tags.resize(moved_to + 1);
@@ -81,7 +82,8 @@ Tensor reshape(Elaborator& e, const Tensor& array, ir::Values shape) {
   if (shape == array.data->shape) return array;
   ir::Value* data = array.rank() == 0 ? e.ir.fill(array.data, {{e.ir.integer(1)}}) : array.data;
   if (shape.empty()) return array.with(e.ir.index(e.ir.reshape(data, {e.ir.integer(1)}), e.ir.integer(0)));
-  const Tensor result = array.with(e.ir.reshape(data, shape));
+  Tensor result = array.with(e.ir.reshape(data, shape));
+  result.period = array.period;
   if (shape[0] != data->shape[0]) return result;
   return *with_first_tags(result, array, std::identity{}).tensor();
 }

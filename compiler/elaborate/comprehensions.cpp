@@ -36,9 +36,10 @@ Value nest(Elaborator& e, std::span<const ast::Binder> binders, const Scope& sco
   const Element row = [&e, binders, scope, element, sequence](ir::Value* position) {
     return nest(e, binders.subspan(1), scope.with(binders[0].name, sequence.at(position)), element);
   };
-  return with_draw_tags(
-      sequence.is_unrolled ? collect_unrolled(e, sequence.count, row) : collect(e, sequence.count, row),
-      sequence.values);
+  const std::size_t first_read = e.row_reads.size();
+  const Value rows =
+      sequence.is_unrolled ? collect_unrolled(e, sequence.count, row) : collect(e, sequence.count, row);
+  return with_tags_of_rows_read(e, with_draw_tags(rows, sequence.values), sequence.count, first_read);
 }
 
 class Recurrence {
@@ -136,10 +137,15 @@ Value evaluate_comprehension(Elaborator& e, const ast::Comprehension& comprehens
                               "a condition"));
   });
   ir::Value* kept = call_standard(e, "nonzero", {mask}).tensor()->data;
-  return collect(e, kept->shape[0],
-                 [&e, &binder, scope, all, kept, element = rule(*comprehension.element)](ir::Value* k) {
-                   return element(scope.with(binder.name, all.at(e.ir.index(kept, k))));
-                 });
+  const std::size_t first_read = e.row_reads.size();
+  const Value rows =
+      collect(e, kept->shape[0],
+              [&e, &binder, scope, all, kept, element = rule(*comprehension.element)](ir::Value* k) {
+                ir::Value* position = e.ir.index(kept, k);
+                note_row_read(e, all.values, position, {});
+                return element(scope.with(binder.name, all.at(position)));
+              });
+  return with_tags_of_rows_read(e, rows, kept->shape[0], first_read);
 }
 
 Value define_by_elements(Elaborator& e, const std::string& name, std::span<const ast::Binder> binders,

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/elaborate/angles.h"
+#include "compiler/elaborate/draw_tags.h"
 #include "compiler/elaborate/read_element.h"
 
 namespace bnm::elaborate {
@@ -51,8 +53,12 @@ std::vector<Record> shared_tags(Elaborator& e, const Tensor& value, const Tensor
                                 std::string_view what) {
   std::vector<Record> tags(std::max(value.tags.size(), like.tags.size()));
   for (std::size_t axis = 0; axis < tags.size(); ++axis) {
-    const Record own = axis < value.tags.size() ? value.tags[axis] : Record{};
-    const Record other = axis < like.tags.size() ? like.tags[axis] : Record{};
+    Record own = axis < value.tags.size() ? value.tags[axis] : Record{};
+    Record other = axis < like.tags.size() ? like.tags[axis] : Record{};
+    if (axis == 0 && value.rank() > 0 && like.rank() > 0) {
+      if (value.fits_any_dimension) own = with_blank_draw_tags(e, own, other, value.data->shape[0]);
+      if (like.fits_any_dimension) other = with_blank_draw_tags(e, other, own, value.data->shape[0]);
+    }
     if ((own.find("weight") == nullptr) != (other.find("weight") == nullptr)) {
       e.fail("type-mismatch", fmt::format("{} must be of one type, but only one has weights", what),
              "give both weights with `tag`, or drop them with `untag`");
@@ -74,6 +80,7 @@ Tensor widen_tensor(Elaborator& e, const Tensor& value, const Tensor& like, std:
   Tensor result = share_dimension(to_kind(e, value, std::max(value.kind, like.kind)), like);
   if (fills) result.data = e.ir.fill(result.data, like.data->shape);
   result.may_be_missing |= like.may_be_missing;
+  result.period = shared_period(value, like);
   const bool adopts_tags = fills && in_sight(e, std::span<ir::Value* const>(leaves(like)).subspan(1));
   result.tags = adopts_tags ? like.tags : shared_tags(e, value, like, what);
   trim_tags(result);
@@ -268,8 +275,9 @@ bool same_type(const Value& a, const Value& b) {
   if (x == nullptr) return same_objects(a.object(), b.object(), same_type);
   return x->kind == y->kind && x->rank() == y->rank() && x->dimension == y->dimension &&
          x->fits_any_dimension == y->fits_any_dimension && x->may_be_missing == y->may_be_missing &&
-         std::ranges::equal(x->tags, y->tags,
-                            [](const Record& p, const Record& q) { return same_type(p, q); });
+         same_period(*x, *y) && std::ranges::equal(x->tags, y->tags, [](const Record& p, const Record& q) {
+           return same_type(p, q);
+         });
 }
 
 bool same_form(const Value& a, const Value& b) {

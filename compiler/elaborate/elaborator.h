@@ -56,10 +56,17 @@ struct Context {
   ir::Value* trial_key = nullptr;  // The stream of this turn of the innermost sweep.
 };
 
+// The user's code has read one row of an array whose rows are draws.
+struct RowRead {
+  Record tags;  // The array's `weight` and `chain`.
+  ir::Value* position;
+  ir::Values row;
+};
+
 // What the declared kinds and experiments add to the core language.
 struct Domains {
   std::function<Value(Elaborator&, const ast::Statement&, const Scope&, const Arguments&)> instantiate;
-  std::function<void(Elaborator&, const ast::Statement&, const Value&)> report;
+  std::function<void(Elaborator&, const ast::Statement&, const Value&, const Scope&)> report;
   std::function<void(Elaborator&, const ast::Statement&, const Scope&)> expect;
 };
 
@@ -78,14 +85,15 @@ struct Elaborator {
   ir::Value* root_key;
   Context context;
   int call_depth = 0;
+  int depth = 0;           // Of the expressions that are being evaluated.
+  std::int64_t steps = 0;  // How many have been.
   Span last_library_span;
 
-  std::vector<const ast::Statement*> definitions_in_progress;
+  std::set<const ast::Statement*> definitions_in_progress;
   std::set<const ast::Statement*> params_read;
   std::map<const ir::Value*, std::int64_t> data_sizes;  // The sizes that the loaded files have.
   std::vector<std::function<void()>> finishers;         // Run once all the program's own strings are known.
-  std::function<void()> last_finisher;                  // And once those of the data are too.
-  ir::Value* string_ranks = nullptr;
+  std::vector<RowRead> row_reads;
   std::vector<std::shared_ptr<void>> kept;  // What values point to and do not own.
 
   // Throws a CompileError at the user's innermost expression.

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 
+#include "compiler/elaborate/angles.h"
 #include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/difference.h"
+#include "compiler/elaborate/draw_tags.h"
 #include "compiler/elaborate/operators.h"
 
 namespace bnm::elaborate {
@@ -213,7 +215,11 @@ Value select(Elaborator& e, const Value& array, const Subscripts& subscripts) {
   if (kind_of(array) == "list" && subscripts.size() > 1 && !subscripts[0].is_slice) {
     return select(e, select(e, array, {subscripts[0]}), {subscripts.begin() + 1, subscripts.end()});
   }
-  return take(e, array, plan(e, array, subscripts));
+  Value taken = take(e, array, plan(e, array, subscripts));
+  const Tensor* rows = subscripts.empty() || subscripts[0].is_slice ? nullptr : subscripts[0].first.tensor();
+  if (rows == nullptr || rows->kind != Kind::Int) return taken;
+  if (rows->rank() == 0) note_row_read(e, array, rows->data, taken);
+  return rows->rank() == 1 ? with_draw_tags_in_place(taken, *rows) : taken;
 }
 
 Value replace(Elaborator& e, const Value& array, const Subscripts& subscripts, const Value& part) {
@@ -229,7 +235,11 @@ Value replace(Elaborator& e, const Value& array, const Subscripts& subscripts, c
     const Value fitted = broadcast_to(e, typed, shape_of(take(e, wide, steps)));
     Tensor result = put(e, wide, {}, steps, *fitted.tensor());
     result.tags = whole.tags;
-    return result;
+    result.period = shared_period(whole, given);
+    if (steps.empty() || steps[0].positions.empty()) return result;
+    const Operand& row = steps[0].positions[0];
+    return with_tags_of_row_put(e, result, row.value.tensor()->data, given,
+                                [&] { return checked_position(e, row, row.value, result.data->shape[0]); });
   });
 }
 

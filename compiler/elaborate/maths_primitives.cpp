@@ -52,6 +52,7 @@ Primitive retyping(const std::function<Tensor(Elaborator&, Tensor)>& change) {
 Tensor strip(Elaborator& /*e*/, const Tensor& x) {
   Tensor stripped{.data = x.data, .kind = x.kind, .may_be_missing = x.may_be_missing, .tags = x.tags};
   if (!stripped.tags.empty() && !x.dimension.is_none()) stripped.tags[0].erase("space");
+  if (x.dimension.is_none()) stripped.period = x.period;
   trim_tags(stripped);
   return stripped;
 }

@@ -83,19 +83,12 @@ Dynamics& dynamics_of(Elaborator& e, std::string_view function) {
 }
 
 ir::Value* string_ranks(Elaborator& e) {
-  if (e.string_ranks != nullptr) return e.string_ranks;
-  const int count = e.add_input({});
-  const int ranks = e.add_input({});
-  e.last_finisher = [&program = e.program, count, ranks] {
-    std::vector<std::int64_t> order(program.strings.size());
-    std::iota(order.begin(), order.end(), 0);
-    std::ranges::sort(order, {}, [&](std::int64_t k) { return std::string_view(program.strings[k]); });
-    std::vector<std::int64_t> inverse(order.size());
-    for (std::int64_t k = 0; k < std::ssize(order); ++k) inverse[order[k]] = k;
-    program.inputs[count] = std::vector<std::int64_t>{std::ssize(order)};
-    program.inputs[ranks] = std::move(inverse);
-  };
-  return e.string_ranks = e.ir.input(ranks, ir::Scalar::Int, {e.ir.input(count, ir::Scalar::Int, {}, true)});
+  std::optional<int>& slot = e.program.ranks_slot;
+  if (!slot) {
+    slot = e.add_input({});
+    e.add_input({});
+  }
+  return e.ir.input(*slot + 1, ir::Scalar::Int, {e.ir.input(*slot, ir::Scalar::Int, {}, true)});
 }
 
 Value string_rank(const PrimitiveCall& call) {
@@ -152,6 +145,7 @@ const Primitives& primitives() {
     };
     add_maths_primitives(table);
     add_array_primitives(table);
+    add_tag_primitives(table);
     add_structure_primitives(table);
     add_derivative_primitives(table);
     add_staging_primitives(table);

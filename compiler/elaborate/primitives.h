@@ -33,6 +33,11 @@ struct Primitive {
 using Primitives = std::map<std::string, Primitive, std::less<>>;
 
 void add_maths_primitives(Primitives& table);
+// Applies `change` to the first argument, or to each of its fields.
+Primitive on_arrays(std::string_view parameters,
+                    const std::function<Value(const PrimitiveCall&, Tensor)>& change);
+
+void add_tag_primitives(Primitives& table);
 void add_array_primitives(Primitives& table);
 void add_structure_primitives(Primitives& table);
 void add_derivative_primitives(Primitives& table);

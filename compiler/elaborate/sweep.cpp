@@ -202,6 +202,7 @@ Value evaluate_sweep(Elaborator& e, const ast::Sweep& sweep, const Scope& scope)
     return run_statements(e, sweep.body, inner).since(outer);
   };
   ir::Value* count = element_count(e, shape);
+  const std::size_t first_read = e.row_reads.size();
   Value flat;
   try {
     flat = sweep_in_loop(e, count, turn);
@@ -210,7 +211,8 @@ Value evaluate_sweep(Elaborator& e, const ast::Sweep& sweep, const Scope& scope)
     if (has_list ? !is_short(count) : !may_unroll(error, count)) throw;
     flat = sweep_unrolled(e, count, turn);
   }
-  return with_draw_tags(shape.size() == 1 ? flat : unflatten(e, flat, shape, count), sequences[0].values);
+  if (shape.size() > 1) return with_draw_tags(unflatten(e, flat, shape, count), sequences[0].values);
+  return with_tags_of_rows_read(e, with_draw_tags(flat, sequences[0].values), count, first_read);
 }
 
 }  // namespace bnm::elaborate

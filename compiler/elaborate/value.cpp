@@ -102,6 +102,7 @@ bool parts_are_data(const Value& value, const ir::Block* block) {
 Value transform(const Value& value, const std::function<ir::Value*(ir::Value*)>& replace, int new_axes) {
   if (const Tensor* tensor = value.tensor()) {
     Tensor result = tensor->with(replace(tensor->data));
+    result.period = tensor->period;
     if (new_axes > 0) result.tags.emplace_back();
     for (std::size_t axis = new_axes < 0 ? 1 : 0; axis < tensor->tags.size(); ++axis) {
       result.tags.push_back(transform_fields(tensor->tags[axis], replace, new_axes));
@@ -162,7 +163,7 @@ std::string describe_shape(std::span<ir::Value* const> shape) {
 
 std::string describe_unit(const Tensor& tensor) {
   constexpr std::array kKinds{"bool", "int", "real", "string"};
-  if (tensor.unit) return tensor.unit->text;
+  if (tensor.unit && !tensor.unit->text.empty()) return tensor.unit->text;
   return tensor.dimension.is_none() ? kKinds[static_cast<std::size_t>(tensor.kind)]
                                     : tensor.dimension.symbol();
 }

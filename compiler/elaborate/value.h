@@ -45,9 +45,12 @@ struct Tensor {
   // The tags of each axis, with no empty ones at the end. Those of axis k start with this value's first k
   // axes.
   std::vector<Record> tags;
+  // Of an angle. It stays with each element that is moved, also as a scalar, but not through arithmetic. It
+  // holds only where its data is in sight.
+  std::shared_ptr<const Tensor> period;
 
   [[nodiscard]] int rank() const { return data->rank(); }
-  // The same type around other data, without tags.
+  // The same type around other data, without tags or a period.
   [[nodiscard]] Tensor with(ir::Value* other) const;
 };
 
