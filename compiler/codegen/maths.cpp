@@ -40,11 +40,12 @@ Value* emit_maths(Writer& writer, const ir::Op& op, const LlvmValues& operands) 
   const ir::Code code = op.code;
   Value* x = operands.front();
   if (!x->getType()->isVectorTy()) return call_pure(writer, code, 1, operands);
-  if (!is_elementary(writer, code)) return call_sleef(writer, code, operands);
+  if (!Elementary::has(writer, code)) return call_sleef(writer, code, operands);
   const bool is_ordinary = code == ir::Code::Log && op.operands.front()->is(ir::Code::ToUniform);
-  return inline_or_shared(
-      writer, is_ordinary ? "ordinary_log" : ir::describe(code).name, operands,
-      [&](const LlvmValues& given) { return emit_elementary(writer, code, given, is_ordinary); });
+  return inline_or_shared(writer, is_ordinary ? "ordinary_log" : ir::describe(code).name, operands,
+                          [&](const LlvmValues& given) {
+                            return Elementary(writer, x->getType()).emit(code, given, is_ordinary);
+                          });
 }
 
 Value* call_shared(Writer& writer, std::string_view name, const LlvmValues& operands, VectorFunction f) {

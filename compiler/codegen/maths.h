@@ -1,4 +1,4 @@
-// Transcendental functions: libm for scalars, SLEEF for vectors, and inline code for the commonest.
+// Transcendental functions: libm for scalars, and for vectors inline code, with SLEEF for rare arguments.
 #pragma once
 
 #include <array>

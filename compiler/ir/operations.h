@@ -30,10 +30,10 @@ namespace bnm::ir {
   X(Floor, "floor", 1, 1) X(Ceil, "ceil", 1, 1) X(Round, "round", 1, 1) /* real; halves go to even */   \
   X(Sqrt, "sqrt", 1, 9) X(Exp, "exp", 1, 10) X(Log, "log", 1, 14) X(Pow, "pow", 2, 90)                  \
   X(Expm1, "expm1", 1, 16) X(Log1p, "log1p", 1, 22)                                                     \
-  X(Sin, "sin", 1, 25) X(Cos, "cos", 1, 25) X(Tan, "tan", 1, 50)                                        \
-  X(Asin, "asin", 1, 50) X(Acos, "acos", 1, 50) X(Atan, "atan", 1, 50) X(Atan2, "atan2", 2, 60)         \
-  X(Sinh, "sinh", 1, 60) X(Cosh, "cosh", 1, 60) X(Tanh, "tanh", 1, 22)                                  \
-  X(Erf, "erf", 1, 60) X(Erfc, "erfc", 1, 120) X(Lgamma, "lgamma", 1, 200)                              \
+  X(Sin, "sin", 1, 25) X(Cos, "cos", 1, 25) X(Tan, "tan", 1, 32)                                        \
+  X(Asin, "asin", 1, 35) X(Acos, "acos", 1, 35) X(Atan, "atan", 1, 25) X(Atan2, "atan2", 2, 28)         \
+  X(Sinh, "sinh", 1, 25) X(Cosh, "cosh", 1, 18) X(Tanh, "tanh", 1, 22)                                  \
+  X(Erf, "erf", 1, 38) X(Erfc, "erfc", 1, 30) X(Lgamma, "lgamma", 1, 45)                                \
   X(Xor, "xor", 2, 1)                                  /* int */                                        \
   X(Mix, "mix", 2, 6)                                  /* int: bnm::mix(key, counter) */                \
   X(ToNormal, "to_normal", 1, 12) /* int to real: normal_magnitude(to_uniform), negated if odd */       \

@@ -119,7 +119,7 @@ TEST_CASE("real operations agree with the constant folder, and pass a NaN on", "
   }
 }
 
-TEST_CASE("the inline functions are within 1.5 ulp, tanh within 2.5 and erfc within 4", "[maths]") {
+TEST_CASE("the inline functions are within a few ulps", "[maths]") {
   std::mt19937_64 random(1);
   std::vector<double> x;
   for (int k = 0; k < 30'000; ++k) {
@@ -130,14 +130,12 @@ TEST_CASE("the inline functions are within 1.5 ulp, tanh within 2.5 and erfc wit
     x.push_back(k * std::numbers::pi / 2);
   }
   using Exact = long double (*)(long double);
-  for (const auto& [code, exact] : {std::pair<ir::Code, Exact>{Exp, expl},
-                                    {Log, logl},
-                                    {Sin, sinl},
-                                    {Cos, cosl},
-                                    {Expm1, expm1l},
-                                    {Log1p, log1pl},
-                                    {Tanh, tanhl},
-                                    {Erfc, erfcl}}) {
+  const std::vector<std::tuple<ir::Code, Exact, double>> functions{
+      {Exp, expl, 1.5}, {Log, logl, 1.5}, {Sin, sinl, 1.5}, {Cos, cosl, 1.5}, {Expm1, expm1l, 1.5}, {Log1p, log1pl, 1.5},
+      {Tanh, tanhl, 2.5}, {Sinh, sinhl, 2.5}, {Cosh, coshl, 2.5}, {Tan, tanl, 4}, {Asin, asinl, 2.5}, {Acos, acosl, 2.5}, {Atan, atanl, 2.5},
+      {Erf, erfl, 2.5}, {Erfc, erfcl, 4}, {Lgamma, lgammal, 8}};
+  for (const auto& [code, exact, most] : functions) {
+    if (code == Lgamma) std::ranges::transform(x, x.begin(), [](double y) { return std::abs(y); });
     std::vector<long double> wanted(x.size());
     std::ranges::transform(x, wanted.begin(), exact);
     for_each_width(code, x, x, [&](const Bits& found) {
@@ -146,7 +144,7 @@ TEST_CASE("the inline functions are within 1.5 ulp, tanh within 2.5 and erfc wit
         worst = std::max(worst, {ulps_between(std::bit_cast<double>(found[k]), wanted[k]), x[k]});
       }
       CAPTURE(worst.second);
-      CHECK(worst.first <= (code == Erfc ? 4 : code == Tanh ? 2.5 : 1.5));
+      CHECK(worst.first <= most);
     });
   }
 }
