@@ -64,14 +64,21 @@ Term slope(Code code, Term x, Term y, Term result, int k) {
       return -one / apply(Sqrt, (one - x) * (one + x));
     case Atan:
       return one / (one + (x * x));
-    case Atan2:
-      return (k == 0 ? y : -x) / ((x * x) + (y * y));
+    case Atan2: {  // Scaled, so that the squares stay in range.
+      const Term size = apply(Abs, x) + apply(Abs, y);
+      const Term scale = apply(Select, apply(Less, size, x.number(0x1p-500)), x.number(0x1p600),
+                               apply(Select, apply(Less, x.number(0x1p500), size), x.number(0x1p-600), one));
+      const Term a = x * scale, b = y * scale;
+      return (k == 0 ? b : -a) / ((a * a) + (b * b)) * scale;
+    }
     case Sinh:
       return apply(Cosh, x);
     case Cosh:
       return apply(Sinh, x);
-    case Tanh:
-      return (one - result) * (one + result);
+    case Tanh: {  // (1 + t)^2 exp(-2 |x|) with t = |result|, since 1 - t^2 has no digits left in the tails.
+      const Term sum = one + apply(Select, apply(Less, x, x.number(0)), -result, result);
+      return sum * sum * apply(Exp, x.number(-2) * apply(Abs, x));
+    }
     case Erf:
     case Erfc:
       return x.number((code == Erf ? 2 : -2) * std::numbers::inv_sqrtpi) * apply(Exp, -(x * x));
@@ -84,6 +91,21 @@ Term slope(Code code, Term x, Term y, Term result, int k) {
 bool has_finite_slope(Code code) {
   return code == Multiply || code == Fma || code == Sin || code == Cos || code == Atan || code == Tanh ||
          code == Erf || code == Erfc;
+}
+
+bool levels_off(Code code) {
+  return code == Exp || code == Expm1 || code == Atan || code == Tanh || code == Erf || code == Erfc;
+}
+
+// If `choice` is what unless_zero made of a product, the test that its seeds are zero. Otherwise null.
+Value* seeds_are_zero(const Value* choice) {
+  if (!choice->is(Select) || !choice->op->operands[0]->is(And)) return nullptr;
+  const Values& tests = choice->op->operands[0]->op->operands;
+  const Values product_twice(2, choice->op->operands[2]);
+  for (const int k : {0, 1}) {
+    if (tests[k]->is(NotEqual) && tests[k]->op->operands == product_twice) return tests[1 - k];
+  }
+  return nullptr;
 }
 
 Term chain(Code code, const std::vector<Term>& in, Term result, int k, Term seed, Mode mode) {
@@ -114,12 +136,20 @@ Term chain(Code code, const std::vector<Term>& in, Term result, int k, Term seed
     case Max:
       return where(apply(Less, x, y), k == 1);
     case Select:
+      // A zero seed of an earlier derivative also wins over an infinite change in what it multiplies.
+      if (Value* is_zero = k == 2 && mode == Mode::Forward ? seeds_are_zero(result.value) : nullptr)
+        return where(apply(Or, x, apply(And, Term{x.builder, is_zero}, apply(NotEqual, seed, seed))), false);
       return where(x, k == 1);
     default:
       break;
   }
   if (code == Fma && k == 2) return seed;
   const Term factor = slope(code, x, y, result, k);
+  // Where a function has levelled off, even an infinite change does nothing, as in ndtr(inf / sd).
+  if (mode == Mode::Forward && levels_off(code)) {
+    const Term product = zero_wins(factor, seed * factor);
+    return has_finite_slope(code) ? product : zero_wins(seed, product);
+  }
   const bool is_safe = std::isfinite(constant_real(factor.value).value_or(NAN)) ||
                        (mode == Mode::Forward && has_finite_slope(code));
   return is_safe ? seed * factor : zero_wins(seed, seed * factor, mode);

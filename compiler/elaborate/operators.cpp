@@ -21,6 +21,15 @@ Tensor computed(const Tensor& like, ir::Value* data) {
   return result;
 }
 
+bool is_angle_or_derived(const Tensor& x) { return x.unit && x.dimension.is_none(); }
+
+// The unit of deg^2, 1 / deg and the like. It shows as nothing, but keeps x / sd(x) from passing for an
+// angle.
+const std::shared_ptr<const Unit>& derived_unit() {
+  static const auto unit = std::make_shared<const Unit>();
+  return unit;
+}
+
 ir::Value* arithmetic(Elaborator& e, Code code, ir::Value* a, ir::Value* b) {
   if (a->scalar == ir::Scalar::Int) {
     const bool adds = code == Code::Add;
@@ -66,7 +75,9 @@ Tensor with_dimension_raised(Elaborator& e, const Tensor& base, double exponent,
            fmt::format("{} cannot be raised to the power {}", base.dimension.description(), exponent),
            "divide it by its unit first, as in `(v / 1 mV)^p`");
   }
-  return {data, Kind::Real, *dimension, base.fits_any_dimension && exponent != 0};
+  Tensor result{data, Kind::Real, *dimension, base.fits_any_dimension && exponent != 0};
+  if (is_angle_or_derived(base)) result.unit = derived_unit();
+  return result;
 }
 
 // An int to a power that is known not to be negative is an int.
@@ -202,6 +213,9 @@ Tensor product_type(const Tensor& a, const Tensor& b, ir::Value* data, bool divi
                 a.fits_any_dimension || b.fits_any_dimension};
   if (b.dimension.is_none() && !b.unit) result.unit = a.unit;
   if (a.dimension.is_none() && !a.unit && !divides) result.unit = b.unit;
+  const bool cancels = divides && a.unit && b.unit && a.unit != derived_unit() && b.unit != derived_unit();
+  if (!result.unit && !cancels && result.dimension.is_none() && is_angle_or_derived(b))
+    result.unit = derived_unit();
   return result;
 }
 

@@ -1,6 +1,8 @@
 #include "compiler/passes/cancel_logs.h"
 
 #include <algorithm>
+#include <array>
+#include <tuple>
 
 #include "compiler/passes/rebuild.h"
 
@@ -17,35 +19,80 @@ class LogCanceller : public Rewriter {
 
   void rewrite(const Op& op) override {
     if (op.code == Loop && op.loop.carries == 0) return rewrite_map(op);
-    if (op.code == Log) {
-      if (const Known* known = find((*this)[op.operands.front()])) return bind(op.result(), known->log);
-    }
+    const Values in = (*this)[op.operands];
+    if (const Known* known = op.code == Log ? find(in[0]) : nullptr) return bind(op.result(), known->value);
+    if (const Known* known = op.code == Subtract && is_one(in[0]) ? find(in[1], complements_) : nullptr)
+      return bind(op.result(), known->value);
     Rewriter::rewrite(op);
     if (op.results.size() != 1 || op.result()->scalar != Scalar::Real) return;
-    if (const Known known = log_of(op.code, (*this)[op.operands]); known.log != nullptr)
-      logs_.emplace((*this)[op.result()], known);
+    Value* result = (*this)[op.result()];
+    if (op.code == Index || op.code == Reshape) return follow_view(op.code, in, result);
+    if (const Known known = log_of(op.code, in); known.value != nullptr) logs_.emplace(result, known);
+    if (const Known* odds =
+            op.code == Add && (is_one(in[0]) || is_one(in[1])) ? find(in[is_one(in[0]) ? 1 : 0]) : nullptr;
+        odds != nullptr && odds->is_positive) {
+      logs_less_one_.emplace(result, *odds);
+    }
+    if (Value* complement = complement_of(result)) complements_.emplace(result, Known{complement});
   }
 
  private:
   struct Known {
-    Value* log = nullptr;
-    bool is_positive = true;  // A product with anything else may not be.
+    Value* value = nullptr;
+    bool is_positive = true;  // Of what has this log. A product with anything else may not be.
   };
+  using Table = std::unordered_map<const Value*, Known>;  // By new value.
 
-  [[nodiscard]] const Known* find(const Value* value) const {
-    const auto found = logs_.find(value);
-    return found != logs_.end() && found->second.log->block->encloses(builder_.block()) ? &found->second
-                                                                                        : nullptr;
+  static bool is_one(const Value* value) { return constant_real(value) == 1.0; }
+
+  [[nodiscard]] const Known* find(const Value* value, const Table& table) const {
+    const auto found = table.find(value);
+    return found != table.end() && found->second.value->block->encloses(builder_.block()) ? &found->second
+                                                                                          : nullptr;
+  }
+  [[nodiscard]] const Known* find(const Value* value) const { return find(value, logs_); }
+
+  std::array<Table*, 3> tables() { return {&logs_, &logs_less_one_, &complements_}; }
+
+  void follow_view(Code code, const Values& in, const Value* view) {
+    for (Table* table : tables()) {
+      const Known* whole = find(in[0], *table);
+      if (whole == nullptr) continue;
+      Value* part = code == Index ? builder_.index(whole->value, in[1])
+                                  : builder_.reshape(whole->value, {in.begin() + 1, in.end()});
+      table->emplace(view, Known{part, whole->is_positive});
+    }
+  }
+
+  // 1 - p, if p is a logistic function or erfc(x) / 2.
+  Value* complement_of(const Value* p) {
+    if (!p->is(Multiply) && !p->is(Divide)) return nullptr;
+    Value* top = p->op->operands[0];
+    Value* other = p->op->operands[1];
+    const auto of_negative = [&](Code code, Value* x) {
+      return builder_.apply(code, {builder_.apply(Negate, {x})});
+    };
+    if (p->is(Multiply)) {
+      return top->is(Erfc) && constant_real(other) == 0.5
+                 ? builder_.apply(Multiply, {of_negative(Erfc, top->op->operands[0]), other})
+                 : nullptr;
+    }
+    const Known* log_odds = find(other, logs_less_one_);
+    if (log_odds == nullptr) return nullptr;
+    Value* one = builder_.real(1);
+    if (is_one(top))
+      return builder_.apply(Divide, {one, builder_.apply(Add, {of_negative(Exp, log_odds->value), one})});
+    const Value* odds = other->is(Add) ? other->op->operands[0] : nullptr;
+    if (top == odds) return builder_.apply(Divide, {one, other});
+    if (!top->is(Select) || top->op->operands[1] != odds || !is_one(top->op->operands[2])) return nullptr;
+    return builder_.apply(Divide,
+                          {builder_.apply(Select, {top->op->operands[0], one, top->op->operands[1]}), other});
   }
 
   Known log_of(Code code, const Values& in) {
     if (code == Exp) return {in[0]};
     if (std::ranges::none_of(in, [&](const Value* operand) { return find(operand) != nullptr; })) return {};
     switch (code) {
-      case Index:
-        return {builder_.index(find(in[0])->log, in[1]), find(in[0])->is_positive};
-      case Reshape:
-        return {builder_.reshape(find(in[0])->log, {in.begin() + 1, in.end()}), find(in[0])->is_positive};
       case Multiply:
       case Divide: {
         const auto is_positive = [&](const Value* factor) {
@@ -67,34 +114,38 @@ class LogCanceller : public Rewriter {
   }
 
   Value* log(Value* value) {
-    return find(value) != nullptr ? find(value)->log : builder_.apply(Log, {value});
+    return find(value) != nullptr ? find(value)->value : builder_.apply(Log, {value});
   }
 
-  // It also collects each log that is known.
+  // It also collects what is known of each row.
   void rewrite_map(const Op& op) {
     Block* body = builder_.open_body((*this)[op.operands.front()], {});
     LoopYields yields;
-    std::vector<std::pair<int, bool>> logged;
+    std::vector<std::tuple<Table*, int, bool>> added;
     {
       const Builder::Inside inside(builder_, body);
       yields = split(op.loop, splice(*op.blocks.front(), body->parameters));
       for (int k = 0; k < op.loop.collects; ++k) {
-        const Known* known = find(yields.collects[k]);
-        if (known == nullptr) continue;
-        logged.emplace_back(k, known->is_positive);
-        yields.collects.push_back(known->log);
+        for (Table* table : tables()) {
+          const Known* known = find(yields.collects[k], *table);
+          if (known == nullptr) continue;
+          added.emplace_back(table, k, known->is_positive);
+          yields.collects.push_back(known->value);
+        }
       }
     }
     builder_.site = op.site;
     Values results = builder_.loop(body, {}, yields, op.loop);
     const auto extra = results.begin() + op.loop.collects;
-    for (std::ptrdiff_t k = 0; k < std::ssize(logged); ++k)
-      logs_.emplace(results[logged[k].first], Known{extra[k], logged[k].second});
-    results.erase(extra, extra + std::ssize(logged));
+    auto next = extra;
+    for (const auto& [table, k, is_positive] : added) table->emplace(results[k], Known{*next++, is_positive});
+    results.erase(extra, next);
     bind(op.results, results);
   }
 
-  std::unordered_map<const Value*, Known> logs_;  // Of new values.
+  Table logs_;
+  Table logs_less_one_;  // log(x - 1)
+  Table complements_;
 };
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -54,9 +53,8 @@ bool is_long_run(const Op& loop) {
   return !loop.is_parallel() && (is_known(count) ? turns(loop) > kCachedElements : !count->is(Code::Input));
 }
 
-// The operations of a body that an enclosing loop does not change, with the cycles that looking each up would
-// save.
-using Invariants = std::unordered_map<const Op*, double>;
+// The operations of a body that an enclosing loop does not change.
+using Invariants = std::unordered_set<const Op*>;
 
 // Visits the operations of a body in order, and after each If that is not invariant, those of its branches.
 template <typename Visit>
@@ -129,15 +127,11 @@ class Tabulator {
     through_branches(body, invariants, [&](const Op& op) {
       if (op.block != &body && !is_scalar(op.code)) return;
       bool is_invariant = (trace(op) & bit(outer)) == 0 && !(is_behind_guard && hazards(op).needs_bounds);
-      double saving = is_addressing(op) ? 0 : cycles(op);
       for_each_use(op, [&](const Value* value, const Op&) {
-        if (!body.encloses(value->block) || value->op == nullptr) return;
-        const auto source = invariants.find(value->op);
-        is_invariant = is_invariant && source != invariants.end();
-        if (is_invariant)
-          saving += source->second / elements(value) * (op.code == Code::Index ? elements(op.result()) : 1);
+        if (body.encloses(value->block) && value->op != nullptr)
+          is_invariant = is_invariant && invariants.contains(value->op);
       });
-      if (is_invariant) invariants.emplace(&op, saving);
+      if (is_invariant) invariants.insert(&op);
       is_behind_guard = is_behind_guard || (!is_invariant && guards_bounds(op));
     });
     return invariants;
@@ -185,14 +179,27 @@ class Tabulator {
     return table;
   }
 
+  // The cycles of `op` and of what it needs among the operations that are `open`. It notes these in
+  // `counted`.
+  static double saving(const Op& op, const Invariants& open, Invariants& counted) {
+    if (!open.contains(&op) || !counted.insert(&op).second) return 0;
+    double total = is_addressing(op) ? 0 : cycles(op);
+    for_each_use(op, [&](const Value* value, const Op&) {
+      if (value->op != nullptr)
+        total += saving(*value->op, open, counted) / elements(value) *
+                 (op.code == Code::Index ? elements(op.result()) : 1);
+    });
+    return total;
+  }
+
   // Of the invariant values that the rest of the body reads, those that repay their storage.
   [[nodiscard]] Values choose_values(const Block& body, const Invariants& invariants,
                                      const Block* outer) const {
     Values chosen;
+    Invariants open = invariants;  // Neither looked up so far, nor computed in the loop anyway.
     const auto is_inner = [&](const Value* size) { return size->block == &body; };
     const auto consider = [&](Value* value) {
-      const auto found = invariants.find(value->op);
-      if (found == invariants.end() || std::ranges::any_of(value->shape, is_inner) ||
+      if (!invariants.contains(value->op) || std::ranges::any_of(value->shape, is_inner) ||
           std::ranges::find(chosen, value) != chosen.end()) {
         return;
       }
@@ -200,7 +207,13 @@ class Tabulator {
       for (const Block* block = &body; block != outer; block = block->parent) {
         if (block == &body || (loops_[value] & bit(block)) != 0) shape.push_back(block->count);
       }
-      if (is_worth_a_table(shape, found->second / elements(value))) chosen.push_back(value);
+      Invariants counted;
+      if (is_worth_a_table(shape, saving(*value->op, open, counted) / elements(value))) {
+        chosen.push_back(value);
+        if (value->op->results.size() == 1) open.erase(value->op);
+      } else {
+        for (const Op* op : counted) open.erase(op);
+      }
     };
     through_branches(body, invariants, [&](const Op& op) {
       if (invariants.contains(&op)) return;
