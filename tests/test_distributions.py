@@ -183,67 +183,40 @@ def report_each(bnm, expressions, preamble=""):
     return [numbers(got[f"r{k}"]) for k in range(len(expressions))]
 
 
-def mp_ndtri(p):
-    return mpmath.findroot(lambda z: mpmath.log(mpmath.ncdf(z) / p), stats.norm.ppf(float(p)))
-
-
-def mp_gamma(a, lo, hi):
-    return mpmath.gammainc(a, lo, hi, regularized=True)
-
-
-def mp_beta(a, b, lo, hi):
-    return mpmath.betainc(a, b, lo, hi, regularized=True)
-
-
-SPECIAL = {
-    "lgamma(x)": (lambda x: mpmath.log(abs(mpmath.gamma(x))), [-2.5, 1e-8, 0.3, 7, 1e9]),
-    "digamma(x)": (mpmath.digamma, [-2.3, 1e-8, 0.3, 7, 1e9]),
-    "trigamma(x)": (lambda x: mpmath.psi(1, x), [-2.3, 1e-8, 0.3, 7, 1e9]),
-    "lbeta(x, 2.5)": (lambda x: mpmath.log(mpmath.beta(x, 2.5)), [1e-8, 2.5, 999, 1001, 1e12]),
-    "xlogy(x, 3) + xlog1py(2, x)": (lambda x: x * mpmath.log(3) + 2 * mpmath.log1p(x), [0, 1e-20, 4]),
-    "log1mexp(x)": (lambda x: mpmath.log(-mpmath.expm1(x)), [-50, -1, -0.1, -1e-12]),
-    "sigmoid(x)": (mpmath.sigmoid, [-700, -3, 0, 2, 40]),
-    "logit(x)": (lambda x: mpmath.log(x / (1 - x)), [1e-12, 0.3, 0.999]),
-    "softplus(x)": (lambda x: mpmath.log1p(mpmath.exp(x)), [-700, -3, 0, 2, 40]),
-    "ndtr(x)": (mpmath.ncdf, [-30, -1, 0, 5]),
-    "log_ndtr(x)": (lambda x: mpmath.log(mpmath.ncdf(x)), [-1e6, -40, -30.1, -29.9, -1, 0, 9]),
-    "ndtri(x)": (mp_ndtri, [1e-12, 0.2, 0.99]),
-    "erfcx(x)": (lambda x: mpmath.exp(x**2) * mpmath.erfc(x), [-3, 0, 2, 30]),
-    "i0e(x)": (lambda x: mpmath.besseli(0, x) * mpmath.exp(-abs(x)), [-2, 1e-6, 0.5, 200]),
-    "i1e(x)": (lambda x: mpmath.besseli(1, x) * mpmath.exp(-abs(x)), [-2, 1e-6, 0.5, 200]),
-    "gammainc(2.5, x)": (lambda x: mp_gamma(2.5, 0, x), [1e-5, 2, 30]),
-    "log_gammaincc(x, 20)": (lambda x: mpmath.log(mp_gamma(x, 20, mpmath.inf)), [0.01, 3, 20, 40]),
-    "log_gammainc(x, x)": (lambda x: mpmath.log(mp_gamma(x, 0, x)), [0.01, 3, 50]),
-    "betainc(2.5, 4, x)": (lambda x: mp_beta(2.5, 4, 0, x), [1e-5, 0.3, 0.99]),
-    "log_betaincc(x, 2 * x, 0.4)": (lambda x: mpmath.log(mp_beta(x, 2 * x, 0.4, 1)), [0.1, 3, 50]),
-}
-
-
-@pytest.mark.parametrize("written", SPECIAL)
-def test_special_function_and_two_derivatives(bnm, written):
-    peer, points = SPECIAL[written]
-    orders = [f"[{g}(x) for x in {literal(points)}]" for g in ("f", "grad(f)", "hessian(f)")]
-    got = report_each(bnm, orders, f"fn f(x) = {written}")
-    with mpmath.workdps(60):
-        for order, (relative, absolute) in enumerate([(1e-12, 0), (1e-8, 1e-16), (2e-6, 1e-12)]):
-            expected = [float(mpmath.diff(peer, mpmath.mpf(x), order, h=1e-20)) for x in points]
-            np.testing.assert_allclose(got[order], expected, relative, absolute, err_msg=f"order {order}")
-
-
 # Each family, with its arguments in the vector t, and rows of values for them.
 EXTREME = {
-    "Poisson(t[0])": (stats.poisson, [[0.001], [11.5], [59.9], [60], [1e7], [1e15]]),
-    "Binomial(t[0], t[1])": (stats.binom, [[1, 0.5], [79, 0.5], [80, 0.5], [1e9, 3.9e-8], [1e9, 1 - 5e-8]]),
+    "Poisson(t[0])": (stats.poisson, [[0.001], [9.9], [10], [11.5], [60], [1e7], [1e12], [1e15]]),
+    "Binomial(t[0], t[1])": (
+        stats.binom,
+        [
+            [1, 0.5],
+            [19, 0.5],
+            [20, 0.5],
+            [1e9, 9e-9],
+            [1e9, 1 - 5e-8],
+            [1e12, 1e-12],
+            [1e12, 0.3],
+            [5, 1e-12],
+        ],
+    ),
     "NegativeBinomial(t[0], t[1])": (
         lambda m, r: stats.nbinom(r, r / (r + m)),
         [[3, 0.01], [1e4, 2], [5, 1e9]],
     ),
-    "Gamma(t[0], 1)": (stats.gamma, [[0.02], [0.999], [1], [1e15]]),
-    "Beta(t[0], t[1])": (stats.beta, [[0.02, 3], [1, 1], [1e9, 1e10], [0.5, 1e12]]),
+    "Gamma(t[0], 1)": (stats.gamma, [[0.02], [0.999], [1], [1e8], [1e15]]),
+    "Beta(t[0], t[1])": (stats.beta, [[0.02, 3], [1, 1], [1e8, 1e8], [1e9, 1e10], [0.5, 1e12]]),
     "StudentT(t[0], 0, 1)": (stats.t, [[0.1], [2], [1e9]]),
     "VonMises(0, t[0])": (stats.vonmises, [[1e-9], [0.7], [30], [1e6]]),
-    "Truncated(Normal(0, 1), t[0], t[1])": (stats.truncnorm, [[40, 1e3], [-300, -299.99], [-1e-3, 1e-3]]),
+    "Truncated(Normal(0, 1), t[0], t[1])": (
+        stats.truncnorm,
+        [[40, 1e3], [30, 31], [-9, -8], [-300, -299.99], [-1e-3, 1e-3]],
+    ),
 }
+
+
+def is_all_but_normal(row):
+    """SciPy has no quantiles for a Poisson or gamma distribution so large."""
+    return row in ([1e12], [1e15])
 
 
 @pytest.mark.parametrize("written", EXTREME)
@@ -254,7 +227,9 @@ def test_draws_at_extreme_arguments(bnm, written):
         peer = family(*row)
         levels = np.linspace(0.0005, 0.9995, 40)
         edges.append(
-            stats.norm(peer.mean(), peer.std()).ppf(levels).round() if row[0] == 1e15 else peer.ppf(levels)
+            stats.norm(peer.mean(), peer.std()).ppf(levels).round()
+            if is_all_but_normal(row)
+            else peer.ppf(levels)
         )
     many = 300_000
     (below,) = report_each(
@@ -268,9 +243,70 @@ def test_draws_at_extreme_arguments(bnm, written):
             }}""",
     )
     for row, at, seen in zip(rows, edges, below, strict=True):
-        peer = stats.norm(1e15, 1e15**0.5) if row[0] == 1e15 else family(*row)
+        peer = stats.norm(row[0], row[0] ** 0.5) if is_all_but_normal(row) else family(*row)
         # Kolmogorov's bound, at a level of 1e-4.
         assert np.abs(seen / many - peer.cdf(at)).max() < 2.23 / np.sqrt(many), row
+
+
+def test_draws_with_a_tiny_shape(bnm):
+    """Half of their mass lies below the smallest real, so only the rest can be compared."""
+    edges = [1e-300, 1e-100, 1e-10, 0.5]
+    peers = {
+        "Gamma(1e-3, 1)": stats.gamma(1e-3),
+        "Beta(1e-3, 1e-3)": stats.beta(1e-3, 1e-3),
+        "Beta(1e-3, 1e8)": stats.beta(1e-3, 1e8),
+        "Dirichlet([1e-3, 1e-3, 1e-3])": stats.beta(1e-3, 2e-3),
+        "NegativeBinomial(5, 1e-3)": stats.nbinom(1e-3, 1e-3 / 5.001),
+    }
+    shares = [f"mean(expand_dims(ravel(sample({D}, 100000)), 1) <= {edges}, axis = 0)" for D in peers]
+    for seen, peer in zip(report_each(bnm, shares), peers.values(), strict=True):
+        np.testing.assert_allclose(seen, peer.cdf(edges), atol=0.007)
+
+
+@pytest.mark.parametrize(
+    ("written", "peer"), [("Poisson(10)", stats.poisson(10)), ("Binomial(25, 0.4)", stats.binom(25, 0.4))]
+)
+def test_counts_are_exact_where_their_expansion_is_worst(bnm, written, peer):
+    many = 20_000_000
+    (seen,) = report_each(bnm, [f"histogram(sample({written}, {many}), 24, [-0.5, 23.5]).counts"])
+    expected = many * peer.pmf(range(24))
+    assert stats.chi2(24).sf(np.sum((seen - expected) ** 2 / expected)) > 1e-4
+
+
+def test_values_and_slopes_at_the_edges(bnm):
+    inverse_mills = np.exp(stats.norm.logpdf(40) - stats.norm.logsf(40))
+    cases = {
+        "logpdf(Poisson(t), 0)": [0, -1],
+        "logcdf(Poisson(t), 0)": [0, -1],
+        "pdf(Poisson(t), 3)": [0, 0],
+        "logpdf(NegativeBinomial(t, 2), 0)": [0, -1],
+        "logcdf(NegativeBinomial(t, 2), 0)": [0, -1],
+        "logcdf(Binomial(5, t), 0)": [0, -5],
+        "logpdf(Binomial(5, 1 + t), 5)": [0, 5],
+        "logpdf(Multinomial(3, [t, 0, 1 - t]), [0, 0, 3])": [0, -3],
+        "logpdf(Gamma(1, 2 + t), 0)": [np.log(2), 0.5],
+        "cdf(Normal(t, 1 + t), inf) - cdf(Normal(t, 1 + t), -inf)": [1, 0],
+        "cdf(Cauchy(t, 1 + t), inf) + cdf(HalfCauchy(1 + t), inf) + cdf(Exponential(1 + t), inf)": [3, 0],
+        "logcdf(Cauchy(0, 1 + t), -1e300)": [-np.log(np.pi * 1e300), 1],
+        "logccdf(Gamma(2, 1), 1e18 + t)": [-1e18, -1],
+        "logccdf(Normal(t, 1), 40)": [stats.norm.logsf(40), inverse_mills],
+        "logpdf(Truncated(Normal(t, 1), 40, inf), 41)": [
+            stats.truncnorm(40, np.inf).logpdf(41),
+            41 - inverse_mills,
+        ],
+        "logpdf(VonMises(0, 1e6 * exp(t)), 0)": [np.log(1e6 / (2 * np.pi)) / 2 - 1.25e-7, 0.5 + 1.25e-7],
+        "logpdf(Bernoulli(sigmoid(50 + t)), 0)": [-50, -1],
+        "sum(logpdf(Bernoulli(1 / (1 + exp(-[50, -50] - t))), [0, 0]))": [-50, -1],
+        "logpdf(Binomial(2, ndtr(10 + t)), 0) / 2": [
+            stats.norm.logsf(10),
+            -stats.norm.pdf(10) / stats.norm.sf(10),
+        ],
+    }
+    got = report_each(
+        bnm, [f"both(t => {case})" for case in cases], "fn both(f) = [value_grad(f)(0.0).value, grad(f)(0.0)]"
+    )
+    for found, (case, expected) in zip(got, cases.items(), strict=True):
+        np.testing.assert_allclose(found, expected, 1e-10, 1e-15, err_msg=case)
 
 
 def test_densities_keep_their_digits_at_huge_arguments(bnm):

@@ -7,7 +7,6 @@ add_library(bnm_numerics STATIC
   contraction.cpp
   chain_diagnostics.cpp
   chain_mixing.cpp
-  eigenvalues.cpp
   externs.cpp
   factorisations.cpp
   fourier.cpp
@@ -15,18 +14,20 @@ add_library(bnm_numerics STATIC
   matmul.cpp
   matmul_panels.cpp
   resampling.cpp
-  singular_values.cpp
   sorting.cpp
-  special_functions.cpp
   tail_probabilities.cpp)
 target_include_directories(bnm_numerics SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
 target_link_libraries(bnm_numerics PUBLIC bnm_options bnm_events TBB::tbb PRIVATE Eigen3::Eigen hwy::hwy_contrib)
+# Its vectors pass only between functions that are inlined.
+set_property(SOURCE fourier.cpp PROPERTY COMPILE_OPTIONS -Wno-psabi)
+set_property(SOURCE sorting.cpp PROPERTY COMPILE_OPTIONS -O3)
 set_property(SOURCE resampling.cpp PROPERTY COMPILE_OPTIONS -funroll-loops)
 if(BNM_SANITIZER STREQUAL "thread")
   set_property(SOURCE in_parallel.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=thread -DBNM_THREAD_SANITIZER)
 endif()
-# A false alarm inside Eigen's SVD.
-set_property(SOURCE singular_values.cpp PROPERTY COMPILE_OPTIONS $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
+target_link_libraries(bnm_numerics PRIVATE ${CMAKE_DL_LIBS})
+target_link_options(bnm_numerics INTERFACE "LINKER:-rpath,$ORIGIN/../lib,--disable-new-dtags")
+add_subdirectory(lapack)
 
 # Compiles the product's kernels for one instruction set, given by the remaining arguments.
 function(add_product_kernels name)
@@ -35,6 +36,10 @@ function(add_product_kernels name)
   target_link_libraries(${target} PRIVATE bnm_options)
   target_compile_definitions(${target} PRIVATE BNM_TARGET=${name})
   target_compile_options(${target} PRIVATE -O2 -ffp-contract=fast ${ARGN})
+  if(BNM_SANITIZER STREQUAL "address")
+    # Checks of each register in the unrolled tiles take minutes to compile. Loads and stores are still checked.
+    target_compile_options(${target} PRIVATE -fno-sanitize=undefined -fno-sanitize-address-use-after-scope)
+  endif()
   target_sources(bnm_numerics PRIVATE $<TARGET_OBJECTS:${target}>)
 endfunction()
 

@@ -13,14 +13,11 @@ namespace bnm::runtime {
 std::span<const Extern> chain_diagnostic_externs();
 std::span<const Extern> factorisation_externs();
 std::span<const Extern> contraction_externs();
-std::span<const Extern> eigenvalue_externs();
 std::span<const Extern> event_externs();
-std::span<const Extern> singular_value_externs();
 std::span<const Extern> fourier_externs();
 std::span<const Extern> panel_externs();
 std::span<const Extern> resampling_externs();
 std::span<const Extern> sorting_externs();
-std::span<const Extern> special_function_externs();
 std::span<const Extern> tail_probability_externs();
 
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();

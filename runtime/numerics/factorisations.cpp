@@ -1,69 +1,167 @@
-// Cholesky and LU factors, and the solves and determinants that follow from them.
-#include <Eigen/Cholesky>
-#include <Eigen/LU>
+// The externs of linear algebra. LAPACK serves them, except for small systems, where its overhead would
+// dominate.
+#include <dlfcn.h>
+
 #include <array>
 #include <cmath>
+#include <cstdio>
+#include <numeric>
 
 #include "runtime/numerics/extern_topics.h"
-#include "runtime/numerics/matrix_view.h"
+#include "runtime/numerics/lapack.h"
 
 namespace bnm::runtime {
 namespace {
 
+using std::int64_t;
+
+constexpr int64_t kSmall = 16;
+
+const Lapack* load_lapack() {
+  // Found through the executable's rpath, and never unloaded.
+  void* module = dlopen("libbnm_lapack.so", RTLD_LAZY | RTLD_LOCAL);
+  void* entry = module != nullptr ? dlsym(module, "bnm_lapack") : nullptr;
+  if (entry != nullptr) return reinterpret_cast<decltype(&bnm_lapack)>(entry)();
+  std::fprintf(stderr, "cannot load the module for linear algebra: %s\n", dlerror());
+  return nullptr;
+}
+
+template <MatrixRoutine Lapack::* Routine>
+bool by_lapack(const Operand* arguments, const Operand& result) {
+  static const Lapack* const lapack = load_lapack();
+  return lapack != nullptr && (lapack->*Routine)(arguments, result);
+}
+
+struct Rows {
+  double* data;
+  int64_t width;
+
+  Rows(double* first, int64_t columns) : data(first), width(columns) {}
+  explicit Rows(const Operand& matrix) : Rows(static_cast<double*>(matrix.data), matrix.shape[1]) {}
+  double* operator[](int64_t row) const { return data + (row * width); }
+};
+
+// Solves a triangular system in place.
+template <bool IsLower, bool HasUnitDiagonal = false>
+void substitute(Rows a, Rows x) {
+  const int64_t n = a.width;
+  for (int64_t step = 0; step < n; ++step) {
+    const int64_t i = IsLower ? step : n - 1 - step;
+    for (int64_t k = IsLower ? 0 : i + 1; k < (IsLower ? i : n); ++k) {
+      for (int64_t j = 0; j < x.width; ++j) x[i][j] -= a[i][k] * x[k][j];
+    }
+    for (int64_t j = 0; j < x.width && !HasUnitDiagonal; ++j) x[i][j] /= a[i][i];
+  }
+}
+
+// P A = L U, by partial pivoting.
+class SmallLu {
+ public:
+  explicit SmallLu(Rows a) : n_(a.width), lu_(factors_.data(), n_) {
+    std::copy_n(a.data, n_ * n_, lu_.data);
+    std::iota(order_.begin(), order_.begin() + n_, 0);
+    for (int64_t k = 0; k < n_; ++k) eliminate(k);
+  }
+
+  // Whether a bound on Skeel's condition number is modest. It solves for |A| 1 with no cancellation.
+  [[nodiscard]] bool is_well_conditioned(Rows a) const {
+    constexpr double kMost = 1e8;
+    std::array<double, kSmall> bound;
+    for (int64_t i = 0; i < n_; ++i) {
+      double sum = 0;
+      for (int64_t k = 0; k < n_; ++k) sum += std::abs(a[order_[i]][k]);
+      for (int64_t k = 0; k < i; ++k) sum += std::abs(lu_[i][k]) * bound[k];
+      bound[i] = sum;
+    }
+    for (int64_t i = n_ - 1; i >= 0; --i) {
+      for (int64_t k = i + 1; k < n_; ++k) bound[i] += std::abs(lu_[i][k]) * bound[k];
+      bound[i] /= std::abs(lu_[i][i]);
+      if (!(bound[i] < kMost)) return false;
+    }
+    return true;
+  }
+
+  void solve(Rows b, Rows x) const {
+    for (int64_t i = 0; i < n_; ++i) std::copy_n(b[order_[i]], b.width, x[i]);
+    substitute<true, true>(lu_, x);
+    substitute<false>(lu_, x);
+  }
+
+  [[nodiscard]] double determinant() const {
+    double product = sign_;
+    for (int64_t i = 0; i < n_ && std::isnormal(product); ++i) product *= lu_[i][i];
+    return product;
+  }
+
+ private:
+  void eliminate(int64_t k) {
+    int64_t pivot = k;
+    for (int64_t i = k + 1; i < n_; ++i) pivot = std::abs(lu_[i][k]) > std::abs(lu_[pivot][k]) ? i : pivot;
+    if (pivot != k) {
+      std::swap_ranges(lu_[k], lu_[k] + n_, lu_[pivot]);
+      std::swap(order_[k], order_[pivot]);
+      sign_ = -sign_;
+    }
+    for (int64_t i = k + 1; i < n_; ++i) {
+      const double factor = lu_[i][k] /= lu_[k][k];
+      for (int64_t j = k + 1; j < n_; ++j) lu_[i][j] -= factor * lu_[k][j];
+    }
+  }
+
+  std::array<double, kSmall * kSmall> factors_;
+  std::array<int64_t, kSmall> order_;
+  int64_t n_;
+  Rows lu_;
+  double sign_ = 1;
+};
+
 // Reads the lower triangle only.
 bool cholesky_factor(const Operand* arguments, const Operand& result) {
-  MatrixView factor = matrix_view(result);
-  factor = matrix_view(arguments[0]).triangularView<Eigen::Lower>();
-  const Eigen::LLT<Eigen::Ref<MatrixView::PlainObject>> in_place(factor);
-  return in_place.info() == Eigen::Success && factor.allFinite();
-}
-
-// The power of two that brings `largest` near 1. Scaling by it is exact.
-double balancing_scale(double largest) {
-  return std::isnormal(largest) ? std::ldexp(1.0, -std::ilogb(largest)) : 1.0;
-}
-
-// Solves (R A C) y = R b and returns x = C y. Without the diagonal scalings R and C, a matrix that mixes
-// picofarads with megaohms would pass for singular.
-bool solve_lu(const Operand* arguments, const Operand& result) {
-  Eigen::MatrixXd matrix = matrix_view(arguments[0]);
-  if (!matrix.allFinite()) return false;
-  const Eigen::VectorXd rows = matrix.cwiseAbs().rowwise().maxCoeff().unaryExpr(&balancing_scale);
-  matrix = rows.asDiagonal() * matrix;
-  const Eigen::VectorXd columns = matrix.cwiseAbs().colwise().maxCoeff().unaryExpr(&balancing_scale);
-  matrix = matrix * columns.asDiagonal();
-
-  const Eigen::PartialPivLU<Eigen::MatrixXd> lu(matrix);
-  if ((lu.matrixLU().diagonal().array() == 0).any()) return false;
-  if (!(lu.rcond() >= std::numeric_limits<double>::epsilon())) return false;
-  const Eigen::MatrixXd solution = lu.solve(rows.asDiagonal() * matrix_view(arguments[1]));
-  matrix_view(result) = columns.asDiagonal() * solution;
+  const Rows a(arguments[0]), lower(result);
+  if (a.width > kSmall) return by_lapack<&Lapack::cholesky_factor>(arguments, result);
+  std::fill_n(lower.data, a.width * a.width, 0.0);
+  for (int64_t j = 0; j < a.width; ++j) {
+    const auto rest = [&](int64_t i) {
+      return a[i][j] - std::inner_product(lower[i], lower[i] + j, lower[j], 0.0);
+    };
+    lower[j][j] = std::sqrt(rest(j));
+    if (!std::isnormal(lower[j][j])) return false;
+    for (int64_t i = j + 1; i < a.width; ++i) lower[i][j] = rest(i) / lower[j][j];
+  }
   return true;
 }
 
+bool solve_lu(const Operand* arguments, const Operand& result) {
+  if (const Rows a(arguments[0]); a.width <= kSmall) {
+    if (const SmallLu lu(a); lu.is_well_conditioned(a)) {
+      lu.solve(Rows(arguments[1]), Rows(result));
+      return true;
+    }
+  }
+  return by_lapack<&Lapack::solve_lu>(arguments, result);
+}
+
 // Reads that triangle only, and fails on a zero in the diagonal.
-template <Eigen::UpLoType Triangle>
+template <bool IsLower>
 bool solve_triangular(const Operand* arguments, const Operand& result) {
-  const MatrixView matrix = matrix_view(arguments[0]);
-  if ((matrix.diagonal().array() == 0).any()) return false;
-  MatrixView solution = matrix_view(result);
-  solution = matrix_view(arguments[1]);
-  matrix.triangularView<Triangle>().solveInPlace(solution);
+  const Rows a(arguments[0]), x(result);
+  for (int64_t i = 0; i < a.width; ++i) {
+    if (a[i][i] == 0) return false;
+  }
+  if (a.width > kSmall)
+    return by_lapack<(IsLower ? &Lapack::solve_lower : &Lapack::solve_upper)>(arguments, result);
+  std::copy_n(Rows(arguments[1]).data, a.width * x.width, x.data);
+  substitute<IsLower>(a, x);
   return true;
 }
 
 // A singular matrix gives 0 and -inf.
 bool signed_log_determinant(const Operand* arguments, const Operand& result) {
-  const Eigen::MatrixXd matrix = matrix_view(arguments[0]);
-  if (!matrix.allFinite()) return false;
-  const Eigen::PartialPivLU<Eigen::MatrixXd> lu(matrix);
-  auto sign = static_cast<double>(lu.permutationP().determinant());
-  double log_magnitude = 0;
-  for (const double pivot : lu.matrixLU().diagonal()) {
-    sign = pivot == 0 || sign == 0 ? 0 : sign * std::copysign(1.0, pivot);
-    log_magnitude += std::log(std::abs(pivot));
-  }
-  std::ranges::copy(std::array{sign, log_magnitude}, static_cast<double*>(result.data));
+  const Rows a(arguments[0]);
+  const double whole = a.width <= kSmall ? SmallLu(a).determinant() : kNan;
+  if (!std::isnormal(whole)) return by_lapack<&Lapack::signed_log_determinant>(arguments, result);
+  std::ranges::copy(std::array{std::copysign(1.0, whole), std::log(std::abs(whole))},
+                    static_cast<double*>(result.data));
   return true;
 }
 
@@ -72,9 +170,21 @@ constexpr std::string_view kSolveSignature = "(real[N, N], real[N, M]) -> real[N
 constexpr std::array kExterns{
     Extern{"cholesky_factor", "(real[N, N]) -> real[N, N]", nan_on_failure<2, cholesky_factor>},
     Extern{"solve_lu", kSolveSignature, nan_on_failure<2, solve_lu>},
-    Extern{"solve_lower", kSolveSignature, nan_on_failure<2, solve_triangular<Eigen::Lower>>},
-    Extern{"solve_upper", kSolveSignature, nan_on_failure<2, solve_triangular<Eigen::Upper>>},
+    Extern{"solve_lower", kSolveSignature, nan_on_failure<2, solve_triangular<true>>},
+    Extern{"solve_upper", kSolveSignature, nan_on_failure<2, solve_triangular<false>>},
     Extern{"signed_log_determinant", "(real[N, N]) -> real[2]", nan_on_failure<1, signed_log_determinant>},
+    Extern{"symmetric_eigen", "(real[N, N]) -> real[N + 1, N]",
+           nan_on_failure<2, by_lapack<&Lapack::symmetric_eigen>>},
+    Extern{"symmetric_eigenvalues", "(real[N, N]) -> real[N]",
+           nan_on_failure<1, by_lapack<&Lapack::symmetric_eigenvalues>>},
+    Extern{"general_eigenvalues", "(real[N, N]) -> real[2, N]",
+           nan_on_failure<2, by_lapack<&Lapack::general_eigenvalues>>},
+    Extern{"singular_decomposition", "(real[N, K]) -> real[N + K + 1, K]",
+           nan_on_failure<2, by_lapack<&Lapack::singular_decomposition>>},
+    Extern{"solve_least_squares", "(real[N, K], real[N, M]) -> real[K, M]",
+           nan_on_failure<2, by_lapack<&Lapack::solve_least_squares>>},
+    Extern{"pseudo_inverse", "(real[N, K]) -> real[K, N]",
+           nan_on_failure<2, by_lapack<&Lapack::pseudo_inverse>>},
 };
 
 }  // namespace

@@ -6,6 +6,8 @@
 #include <array>
 #include <bit>
 #include <cmath>
+#include <cstring>
+#include <numeric>
 
 #include "runtime/numerics/extern_topics.h"
 
@@ -17,7 +19,21 @@ using std::uint64_t;
 
 // Turns the bits of a double into an integer of the same order, and back: negatives count the other way.
 int64_t flip_if_negative(int64_t bits) {
-  return bits < 0 ? bits ^ std::numeric_limits<int64_t>::max() : bits;
+  return bits ^ static_cast<int64_t>(static_cast<uint64_t>(bits >> 63) >> 1);
+}
+
+// Flips each of `count` words on the way. Gives whether any was the bits of a NaN. It is written to be
+// vectorised.
+bool copy_flipped(const void* from, int64_t* to, std::size_t count) {
+  constexpr int64_t kSize = std::numeric_limits<int64_t>::max(), kInfinite = int64_t{0x7FF} << 52;
+  int64_t margins = 0;
+  for (std::size_t i = 0; i < count; ++i) {
+    int64_t bits = 0;
+    std::memcpy(&bits, static_cast<const int64_t*>(from) + i, sizeof bits);
+    margins |= kInfinite - (bits & kSize);
+    to[i] = flip_if_negative(bits);
+  }
+  return margins < 0;
 }
 
 // Equal values have equal keys: both zeros, and all NaNs.
@@ -65,28 +81,72 @@ void sort_order(const Operand* arguments, const Operand* result) noexcept {
       static_cast<int64_t*>(result->data));
 }
 
-// Every bit pattern survives: -0 comes before +0, and NaNs keep their payloads and their order.
-void sorted_values(const Operand* arguments, const Operand* result) noexcept {
-  const auto count = static_cast<std::size_t>(result->shape[0]);
-  const std::span values(static_cast<const double*>(arguments[0].data), count);
-  auto* keys = static_cast<int64_t*>(result->data);
-  std::size_t numbers = 0, first_nan = count;
-  for (const double value : values) {
-    if (std::isnan(value)) {
-      keys[--first_nan] = std::bit_cast<int64_t>(value);
-    } else {
-      keys[numbers++] = flip_if_negative(std::bit_cast<int64_t>(value));
+// Puts the missing values last, and has `arrange` order the keys of the others. Every bit pattern survives:
+// -0 comes before +0, and NaNs keep their payloads and their order.
+template <class Arrange>
+void arrange_reals(const Operand& given, const Operand& result, const Arrange& arrange) {
+  const std::span values(static_cast<const double*>(given.data), static_cast<std::size_t>(result.shape[0]));
+  auto* keys = static_cast<int64_t*>(result.data);
+  std::size_t numbers = values.size();
+  if (copy_flipped(values.data(), keys, numbers)) {
+    numbers = 0;
+    for (const double value : values) {
+      if (!std::isnan(value)) keys[numbers++] = flip_if_negative(std::bit_cast<int64_t>(value));
     }
+    std::ranges::copy_if(values, static_cast<double*>(result.data) + numbers,
+                         [](double value) { return std::isnan(value); });
   }
-  hwy::VQSort(keys, numbers, hwy::SortAscending());
-  std::transform(keys, keys + numbers, keys, flip_if_negative);
-  std::reverse(keys + first_nan, keys + count);
+  arrange(std::span(keys, numbers));
+  copy_flipped(keys, keys, numbers);
+}
+
+void sort_keys(std::span<int64_t> keys) { hwy::VQSort(keys.data(), keys.size(), hwy::SortAscending()); }
+
+void sorted_values(const Operand* arguments, const Operand* result) noexcept {
+  arrange_reals(arguments[0], *result, sort_keys);
+}
+
+void sorted_ints(const Operand* arguments, const Operand* result) noexcept {
+  const std::span keys(static_cast<int64_t*>(result->data), static_cast<std::size_t>(result->shape[0]));
+  std::copy_n(static_cast<const int64_t*>(arguments[0].data), keys.size(), keys.data());
+  sort_keys(keys);
+}
+
+// Gives each of the ranks that lies from `begin` to `end` the key that a sort would. The most central goes
+// first.
+void select_keys(int64_t* keys, int64_t begin, int64_t end, std::span<const int64_t> ranks) {
+  const auto distance = [&](int64_t rank) {
+    return rank < begin || rank >= end ? end : std::abs(rank - std::midpoint(begin, end));
+  };
+  const auto central = std::ranges::min_element(ranks, {}, distance);
+  if (central == ranks.end() || distance(*central) == end) return;
+  if (*central == begin || *central == end - 1) {
+    std::swap(keys[*central], *(*central == begin ? std::min_element(keys + begin, keys + end)
+                                                  : std::max_element(keys + begin, keys + end)));
+  } else {
+    hwy::VQSelect(keys + begin, end - begin, *central - begin, hwy::SortAscending());
+  }
+  select_keys(keys, begin, *central, ranks);
+  select_keys(keys, *central + 1, end, ranks);
+}
+
+// As sorted_values, but right only at these ranks and in where the missing values are.
+void partitioned_values(const Operand* arguments, const Operand* result) noexcept {
+  constexpr std::size_t kMostRanks = 16, kFewestKeys = 256;
+  const std::span ranks(static_cast<const int64_t*>(arguments[1].data),
+                        static_cast<std::size_t>(arguments[1].shape[0]));
+  arrange_reals(arguments[0], *result, [&](std::span<int64_t> keys) {
+    if (ranks.size() > kMostRanks || keys.size() < kFewestKeys) return sort_keys(keys);
+    select_keys(keys.data(), 0, std::ssize(keys), ranks);
+  });
 }
 
 constexpr std::array kExterns{
     Extern{"sort_order", "(real[N]) -> int[N]", sort_order<double>},
     Extern{"sort_order_int", "(int[N]) -> int[N]", sort_order<int64_t>},
     Extern{"sorted_values", "(real[N]) -> real[N]", sorted_values},
+    Extern{"sorted_ints", "(int[N]) -> int[N]", sorted_ints},
+    Extern{"partitioned_values", "(real[N], int[K]) -> real[N]", partitioned_values},
 };
 
 }  // namespace

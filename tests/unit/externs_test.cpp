@@ -211,21 +211,6 @@ struct KnownValue {
 
 // The long decimals come from mpmath at 50 digits.
 const std::vector<KnownValue> kKnownValues{
-    {"polygamma_function", {0, 1}, -std::numbers::egamma},
-    {"polygamma_function", {1, 0.5}, (pi * pi) / 2},
-    {"polygamma_function", {0.5, 1}, kNan},
-    {"polygamma_function", {0, -2}, kNan},
-    {"erfcx", {5}, 0.11070463773306863},
-    {"erfcx", {20}, 0.028174348741051319},
-    {"erfcx", {kInfinity}, 0},
-    {"erfcx", {-kInfinity}, kInfinity},
-    {"ndtri", {1e-300}, -37.047096299361199},
-    {"ndtri", {0}, -kInfinity},
-    {"ndtri", {1.5}, kNan},
-    {"bessel_i0e", {-2}, 0.30850832255367104},
-    {"bessel_i1e", {-2}, -0.21526928924893766},
-    {"bessel_i0e", {1e6}, 0.00039894233026924578},
-    {"bessel_i1e", {1e6}, 0.00039894213079803078},
     {"log_gamma_p", {1, 0.5}, std::log(-std::expm1(-0.5))},
     {"log_gamma_p", {1, 100}, -std::exp(-100)},
     {"log_gamma_p", {1000, 10}, -3619.5330453507497},
