@@ -114,6 +114,13 @@ SAME_TABLE = {
     "spaces and case": "Subject , RT, Choice\nZoé , 0.5, 1\nBob, -1.25 , 2\n",
     "trailing delimiters": "subject,rt,choice\nZoé,0.5,1,\nBob,-1.25,2,\n",
     "other spellings": "subject,rt,choice\nZoé,5E-1,+1\nBob,\u22121.25,2.0\n",
+    "a line of spaces": "subject,rt,choice\nZoé,0.5,1\n  \nBob,-1.25,2\n ",
+    "byte-order mark and a blank line": "\ufeff\nsubject,rt,choice\nZoé,0.5,1\nBob,-1.25,2\n",
+    "spaces": "subject rt choice\nZoé 0.5 1\nBob -1.25 2\n",
+    "totals": "subject,rt,choice\nZoé,0.5,1\nBob,-1.25,2\nTotal:,-0.75,\n,,\n",
+    "totals of another column": "n,subject,rt,choice,k\n1,Zoé,0.5,1,3\n2,Bob,-1.25,2,4\n,TOTAL,,,7\n",
+    "decomposed accent": "subject,rt,choice\nZoe\u0301,0.5,1\nBob,-1.25,2\n",
+    "units in the header": "subject,RT (s),choice [1 or 2]\nZoé,0.5,1\nBob,-1.25,2\n",
     "other columns": ',choice,note,rt,subject\n0,1,"a, ""b""\nc",0.5,Zoé\n1,2,x;y,-1.25,Bob\n',
 }
 
@@ -137,6 +144,8 @@ def test_any_file_name(data, name):
         "1,2,3\n4,5,6\n",
         "1,0;2,0;3,0\n4,0;5,0;6,0\n",
         "a,b,d\n1,2,3\n4,5,6\n",
+        "1 2 3\n4 5 6\n",
+        "1,2,3,\n4,5,6,\n",
         "Weights\n1,2,3\n4,5,6\n",
         "Weights, day 2\na,b,c\n1,2,3\n4,5,6\n",
         ",a,b,c\n0,1,2,3\n1,4,5,6\n",
@@ -168,6 +177,23 @@ def test_missing_cells(data, text):
     assert data.value("{rt: real[N]}", "present(d.rt)") == [True, False, False, False, True]
 
 
+@pytest.mark.parametrize("labels", [("total", "part", "total"), ("sd", "skew", "mean")])
+def test_last_row_that_is_no_summary(data, labels):
+    data.file("t.csv", "name,x\n{},1\n{},2\n{},3\n".format(*labels))
+    assert data.value("{x: int[N]}", "d.x") == [1, 2, 3]
+
+
+def test_accents_match_however_they_are_typed(data):
+    data.file("t.csv", "pre\u0301nom\nZoé\nZoe\u0301\nZoe\n")
+    assert data.value("{prénom: string[N]}", 'd.prénom == "Zoe\u0301"') == [True, True, False]
+
+
+def test_unit_in_a_heading(data):
+    data.file("t.csv", "rt (ms),rate (L)\n500,2\n")
+    assert data.value("{rt: ms[N], rate: Hz[N]}", "d.rt * d.rate") == [1]
+    assert "is in ms, but it is declared in s" in data.error("{rt_ms: s[N]}")
+
+
 def test_row_of_empty_cells_keeps_its_place(data):
     data.file("t.csv", "x,y\n1,2\n,\n3,4\n")
     assert data.value("{x: real[N]}", "present(d.x)") == [True, False, True]
@@ -175,11 +201,11 @@ def test_row_of_empty_cells_keeps_its_place(data):
 
 LONG_TABLE = "x,y\n" + "1,2\n" * 30000
 BAD_TABLES = {
-    "short row": ("x,y\n1,2\n3\n5,6\n", "row 2"),
-    "short first row": ("x,y\n1\n3,4\n5,6\n", "row 1"),
-    "long row": ("x,y\n1,2\n3,4,5\n5,6\n", "row 2"),
-    "long rows": ("x,y\n1,2,3\n4,5,6\n", "row 1"),
-    "late short row": (LONG_TABLE + "3\n", "row 30001"),
+    "short row": ("x,y\n1,2\n3\n5,6\n", "line 3 has fewer"),
+    "short first row": ("x,y\n1\n3,4\n5,6\n", "line 2 has fewer"),
+    "long row": ("x,y\n1,2\n3,4,5\n5,6\n", "line 3 has more"),
+    "long rows": ("x,y\n1,2,3\n4,5,6\n", "line 2 has more"),
+    "late short row": (LONG_TABLE + "3\n", "line 30002"),
     "late long row": (LONG_TABLE + "3," * 20 + "3\n", "line 30002"),
     "late word": (LONG_TABLE + "oops,2\n", "row 30001 of `x` is `oops`"),
     "fraction": ("x,y\n1,2\n2.5,3\n", "row 2 of `x` is `2.5`, which is not a whole number"),
@@ -187,6 +213,8 @@ BAD_TABLES = {
     "unclosed quote": ('x,y\n1,2\n3,"4\n5,6\n7,8\n', "quote"),
     "thousands": ("x;y\n1.234;0,5\n", "decimal commas"),
     "not UTF-8": (b"x,y\n1,Zo\xe9\n", "UTF-8"),
+    "totals that do not add up": ("who,x\na,1\nb,2\nTotal,7\n", "row 3 is labelled `Total`"),
+    "means": ("who,x\na,1\nb,3\nMean,2\n", "row 3 is labelled `Mean`"),
     "no header": ("1,2\n3,4\n", "no names"),
     "near name": ("xx,other\n1,2\n", "did you mean `xx`"),
     "same name twice": ("x,x\n1,2\n", "could be any of"),
@@ -203,7 +231,7 @@ def test_bad_table(data, fault):
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [("1,2\n3,4,5\n6,7,8\n", "row 2"), ("1\n3,4\n5,6\n", "row 2"), ("1,oops\n3,4\n", "row 1, column 2")],
+    [("1,2\n3,4,5\n6,7,8\n", "line 2"), ("1\n3,4\n5,6\n", "row 2"), ("1,oops\n3,4\n", "row 1, column 2")],
 )
 def test_bad_first_row_is_not_taken_for_a_title(data, text, cause):
     data.file("t.csv", text)
@@ -233,6 +261,11 @@ def test_json_arrays(data):
     assert data.value("{gaps: int[N]}", "present(d.gaps)") == [True, False]
     data.file("t.json", json.dumps(MATRIX))
     assert data.value("real[M, N]") == MATRIX
+
+
+def test_json_as_python_and_people_write_it(data):
+    data.file("t.json", "\ufeff[0.1, NaN, // A note.\n -Infinity, 1e-3,]")
+    assert data.value("real[N]", "d[present(d)]") == [0.1, "-inf", 0.001]
 
 
 @pytest.mark.parametrize(
@@ -369,6 +402,40 @@ def test_truncated_file(data, name, save, kept):
     content = data.path.read_bytes()
     data.file(name, content[: int(kept * len(content))])
     data.error("real[N]")
+
+
+def claim_huge_npy(path):
+    with path.open("wb") as file:
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f8", "fortran_order": False, "shape": (10**13,)}
+        )
+
+
+def claim_huge_hdf5(path):
+    with h5py.File(path, "w") as file:
+        file.create_dataset("d", (10**13,), "f8", chunks=(1000,))
+
+
+@pytest.mark.parametrize(
+    ("name", "save", "cause"),
+    [
+        ("t.npy", claim_huge_npy, "cut short"),
+        ("t.npy", lambda path: path.write_bytes(b"\x93NUMPY\2\0\xff\xff\xff\xff{"), "invalid header"),
+        ("t.h5", claim_huge_hdf5, "memory"),
+        ("t.nc", claim_huge_hdf5, "memory"),
+    ],
+)
+def test_header_that_claims_a_huge_size(data, name, save, cause):
+    save(data.file(name))
+    assert cause in data.error("real[N]")
+
+
+def test_npz_with_a_changed_bit(data):
+    np.savez(data.file("t.npz"), d=np.ones(1000))
+    content = bytearray(data.path.read_bytes())
+    content[4000] ^= 1
+    data.file("t.npz", content)
+    assert "CRC" in data.error("real[N]")
 
 
 @pytest.mark.parametrize("name", ["t.json", "t.npy", "t.npz", "t.mat", "t.xlsx"])

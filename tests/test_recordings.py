@@ -139,3 +139,43 @@ def test_a_truncated_file_is_refused(read, tmp_path, name, kind):
     assert outcome.status == 2
     assert "not a whole" in outcome.stderr
     assert "HDF5-DIAG" not in outcome.stderr
+
+
+@pytest.mark.parametrize("unlimited", [[], ["n"]])
+def test_a_classic_file_that_lacks_its_last_bytes_is_refused(read, tmp_path, unlimited):
+    path = tmp_path / "d.nc"
+    dataset = xr.Dataset({"x": ("n", [1.1, 0]), "y": ("n", [0, 2.2])}, attrs={"notes": "long " * 2000})
+    dataset.to_netcdf(path, format="NETCDF3_64BIT", engine="scipy", unlimited_dims=unlimited)
+    assert read("d.nc", "{x: real[N], y: real[N]}").reports["d"] == {"x": [1.1, 0], "y": [0, 2.2]}
+    path.write_bytes(path.read_bytes()[:-1])
+    assert "not a whole" in read("d.nc", "{x: real[N], y: real[N]}").stderr
+
+
+@pytest.mark.parametrize(
+    ("stated", "right", "wrong"),
+    [
+        ("cm/s", "cm/s", "m/s"),
+        ("m s-1", "mm/ms", "m*s"),
+        ("uV**2 / Hz", "uV^2*s", "mV^2/Hz"),
+        ("degrees per second", "deg/s", "Hz"),
+        ("mV/(ms^(1/2))", "mV/ms^(1/2)", "mV/s^(1/2)"),
+    ],
+)
+def test_compound_units_are_checked(read, tmp_path, stated, right, wrong):
+    xr.Dataset({"v": ("t", [2.0], {"units": stated})}).to_netcdf(tmp_path / "d.nc")
+    assert read("d.nc", f"{{v: ({right})[N]}}").reports["d"] == {"v": [2]}
+    assert f"is in {stated}, but" in read("d.nc", f"{{v: ({wrong})[N]}}").stderr
+
+
+def test_values_in_other_files_are_refused(read, tmp_path):
+    with h5py.File(tmp_path / "other.h5", "w") as file:
+        file["x"] = [1.0]
+    layout = h5py.VirtualLayout((3,), "f8")
+    layout[:] = h5py.VirtualSource("absent.h5", "x", (3,))
+    with h5py.File(tmp_path / "d.h5", "w") as file:
+        file.create_virtual_dataset("virtual", layout)
+        file.create_dataset("raw", (3,), "f8", external="absent.bin")
+        file["far"] = h5py.ExternalLink("other.h5", "x")
+        file["near"] = h5py.SoftLink("/far")
+    for name, cause in {"virtual": "in other files", "raw": "in other files", "near": "no column"}.items():
+        assert cause in read("d.h5", f"{{{name}: real[N]}}").stderr

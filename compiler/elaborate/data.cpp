@@ -10,8 +10,8 @@
 #include "compiler/elaborate/feeds.h"
 #include "compiler/elaborate/globals.h"
 #include "compiler/elaborate/operators.h"
+#include "compiler/elaborate/stated_units.h"
 #include "runtime/io/data.h"
-#include "runtime/io/unit_names.h"
 
 namespace bnm::elaborate {
 namespace {
@@ -32,6 +32,8 @@ Wanted want(Elaborator& e, const std::string& name, const ast::Type& type,
   }
   return wanted;
 }
+
+bool is_in_si(const Unit* unit) { return unit == nullptr || unit->scale == 1; }
 
 class Loader {
  public:
@@ -57,7 +59,7 @@ class Loader {
     io::DataRequest request{path_, is_record};
     for (const Wanted& field : wanted) {
       request.fields.push_back({field.name, kElements[static_cast<std::size_t>(field.element.kind)],
-                                static_cast<int>(field.sizes.size())});
+                                static_cast<int>(field.sizes.size()), is_in_si(field.element.unit.get())});
     }
     feed_.request = request;
     request.opened = arrays_;
@@ -105,17 +107,16 @@ class Loader {
   }
 
   void require_stated_unit(const Wanted& wanted, const io::Field& field) {
-    const std::optional<Unit> stated = find_unit(io::unit_symbol(field.unit));
+    const std::optional<Unit> stated = parse_stated_unit(field.unit);
     const Unit* declared = wanted.element.unit.get();
     if (!stated || declared == nullptr) return;
-    if (stated->dimension == declared->dimension && std::abs((stated->scale / declared->scale) - 1) < 1e-12)
-      return;
+    const bool has_its_scale = std::abs((stated->scale / declared->scale) - 1) < 1e-12;
+    if (stated->dimension == declared->dimension ? has_its_scale : field.is_unit_from_name) return;
     e_.fail(
         kDataError,
         fmt::format("{}: the file says that `{}` is in {}, but it is declared in {}", path_.string(),
                     wanted.name, field.unit, declared->text),
-        fmt::format("declare it in `{}`; if the file is wrong, read it as `real` and multiply by the unit",
-                    stated->text));
+        "declare it in the file's unit; if the file is wrong, read it as `real` and multiply by the unit");
   }
 
   Tensor as_input(const Wanted& wanted, io::Field field) {
@@ -131,6 +132,8 @@ class Loader {
     const std::int64_t origin = e_.add_origin({path_.string(), field.label, field.shape});
     const int slot = e_.add_input({});
     feed = {slot, unit, origin, has_missing, feed.axes, field.shape};
+    feed.stated_unit = field.unit;
+    feed.loan = field.loan;
     if (kind == Kind::String && e_.settings.feeds != nullptr) feed.strings = field;
     e_.finishers.emplace_back(
         [&program = e_.program, slot, origin, unit, field = std::move(field)]() mutable {
@@ -169,7 +172,7 @@ Value load(Elaborator& e, const ast::Statement& statement, const ast::Type& type
 
 InputData encode(Program& program, io::Field field, const Unit* unit, std::int64_t origin) {
   if (auto* reals = std::get_if<std::vector<double>>(&field.values)) {
-    if (unit != nullptr)
+    if (!is_in_si(unit))
       std::ranges::transform(*reals, reals->begin(), [&](double x) { return unit->to_si(x); });
     for (const std::int64_t at : field.missing)
       (*reals)[at] = std::bit_cast<double>(Missing{origin, at}.encode(ir::Scalar::Real));

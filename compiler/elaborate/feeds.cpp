@@ -7,6 +7,7 @@
 
 #include "compiler/elaborate/data.h"
 #include "compiler/support/hash.h"
+#include "runtime/io/cell_text.h"
 
 namespace bnm::elaborate {
 namespace {
@@ -39,13 +40,14 @@ bool feed_params(Program& program, const Feeds& feeds, const Given& given) {
 }
 
 bool feed_field(Program& program, FieldFeed& to, io::Field field, const std::filesystem::path& path) {
-  if (to.has_missing == field.missing.empty()) return false;
+  if (to.has_missing == field.missing.empty() || field.unit != to.stated_unit) return false;
   for (std::size_t k = 0; k < to.axes.size(); ++k) {
     const FieldFeed::Axis& axis = to.axes[k];
     if (!axis.slot && field.shape[k] != to.shape[k]) return false;
     if (axis.slot && axis.sets_slot) program.inputs[*axis.slot] = std::vector{field.shape[k]};
   }
   to.shape = field.shape;
+  to.loan = field.loan;
   program.origins[to.origin] = {path.string(), field.label, field.shape};
   if (to.strings) {
     to.strings = std::move(field);
@@ -74,13 +76,13 @@ bool read_again(Program& program, DataFeed& line, const DataSource& source) {
 // Gives the strings of the data the numbers that a first run would.
 void renumber_strings(Program& program, const Feeds& feeds) {
   for (; program.strings.size() > feeds.own_strings; program.strings.pop_back())
-    program.string_numbers.erase(program.strings.back());
+    program.string_numbers.erase(io::composed(program.strings.back()));
   for (const DataFeed& line : feeds.data) {
     for (const FieldFeed& field : line.fields) {
       if (field.strings) program.inputs[field.slot] = encode(program, *field.strings, nullptr, field.origin);
     }
   }
-  if (feeds.rank_strings) feeds.rank_strings();
+  program.rank_strings();
 }
 
 bool sizes_agree(const Program& program, const Feeds& feeds) {
@@ -146,6 +148,14 @@ Stamp::Stamp(const DataSource& source) : arrays_(source.arrays) {
 
 bool Stamp::matches(const Stamp& other) const {
   return file_ ? file_ == other.file_ : !arrays_.expired() && arrays_.lock() == other.arrays_.lock();
+}
+
+void point_at_loans(const Feeds& feeds, std::span<const void*> inputs) {
+  for (const DataFeed& line : feeds.data) {
+    for (const FieldFeed& field : line.fields) {
+      if (field.loan.first) inputs[field.slot] = field.loan.first.get();
+    }
+  }
 }
 
 void pin_size(const Elaborator& e, const ir::Value* size) {

@@ -57,6 +57,8 @@ struct FieldFeed {
   std::vector<Axis> axes;
   std::vector<std::int64_t> shape;
   std::optional<io::Field> strings;  // Kept, since new strings in any field renumber them.
+  std::string stated_unit;           // The file's, which has been checked.
+  io::Loan loan;                     // If there is one, it stands in for the slot's input.
 };
 
 // Tells whether a source is as it was when it was read.
@@ -65,6 +67,8 @@ class Stamp {
   Stamp() = default;
   explicit Stamp(const DataSource& source);
   [[nodiscard]] bool matches(const Stamp& other) const;
+  // Arrays in memory do not outlast the process.
+  void transfer(auto& archive) { archive(file_); }
 
  private:
   std::weak_ptr<io::DataFile> arrays_;
@@ -88,8 +92,10 @@ struct Feeds {
   std::map<const ir::Value*, int> size_slots;
   std::map<int, std::int64_t> pinned_sizes;  // By slot, those that decided what the program means.
   std::size_t own_strings = 0;
-  std::function<void()> rank_strings;
 };
+
+// Puts the host's own arrays in place of the inputs that they stand for.
+void point_at_loans(const Feeds& feeds, std::span<const void*> inputs);
 
 // Says that the program's meaning rests on the present value of this size.
 void pin_size(const Elaborator& e, const ir::Value* size);

@@ -2,14 +2,29 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <numeric>
+
+#include "runtime/io/cell_text.h"
 
 namespace bnm::elaborate {
 
+// Two spellings of one accent are one string, which keeps the first, as it may be a path.
 std::int64_t Program::intern(const std::string& text) {
-  const auto [entry, is_new] = string_numbers.emplace(text, std::ssize(strings));
+  const auto [entry, is_new] = string_numbers.try_emplace(io::composed(text), std::ssize(strings));
   if (is_new) strings.push_back(text);
   return entry->second;
+}
+
+void Program::rank_strings() {
+  if (!ranks_slot) return;
+  std::vector<std::int64_t> order(strings.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::sort(order, {}, [&](std::int64_t k) { return std::string_view(strings[k]); });
+  std::vector<std::int64_t> ranks(order.size());
+  for (std::int64_t k = 0; k < std::ssize(order); ++k) ranks[order[k]] = k;
+  inputs[*ranks_slot] = std::vector<std::int64_t>{std::ssize(order)};
+  inputs[*ranks_slot + 1] = std::move(ranks);
 }
 
 std::optional<std::string> Program::explain_missing(ir::Scalar scalar, std::int64_t bits) const {

@@ -10,10 +10,10 @@ namespace {
 namespace nb = nanobind;
 
 template <class Number>
-bool copy_if_of(nb::handle elements, io::Values& values) {
-  nb::ndarray<const Number, nb::ndim<1>, nb::c_contig> array;
-  if (!nb::try_cast(elements, array, false)) return false;
-  values = std::vector<Number>(array.data(), array.data() + array.size());
+bool lend_if_of(nb::handle elements, io::Loan& loan) {
+  const auto array = std::make_shared<nb::ndarray<const Number, nb::ndim<1>, nb::c_contig>>();
+  if (!nb::try_cast(elements, *array, false)) return false;
+  loan = {{array, array->data()}, std::is_same_v<Number, double>};
   return true;
 }
 
@@ -23,7 +23,7 @@ std::optional<io::RawArray> ask(const nb::callable& function, std::size_t argume
     const nb::object pair = function(argument);
     if (pair.is_none()) return std::nullopt;
     io::RawArray array{nb::cast<io::Shape>(pair[0])};
-    if (!copy_if_of<double>(pair[1], array.values) && !copy_if_of<std::int64_t>(pair[1], array.values))
+    if (!lend_if_of<double>(pair[1], array.loan) && !lend_if_of<std::int64_t>(pair[1], array.loan))
       array.values = nb::cast<std::vector<std::string>>(pair[1]);
     return array;
   } catch (const nb::python_error& error) {

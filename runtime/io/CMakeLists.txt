@@ -1,7 +1,7 @@
-find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED COMPONENTS Crypto)
 find_package(xtensor REQUIRED)
 find_package(ZLIB REQUIRED)
+find_path(rapidjson_INCLUDE_DIR rapidjson/document.h REQUIRED)
 find_path(highfive_INCLUDE_DIR highfive/H5File.hpp REQUIRED)
 
 # For C libraries whose CMake package is absent (matio), unusable (DuckDB) or needs more than they do.
@@ -17,14 +17,16 @@ bnm_import_c_library(duckdb)
 bnm_import_c_library(hdf5)
 bnm_import_c_library(matio)
 bnm_import_c_library(netcdf)
+bnm_import_c_library(utf8proc)
 bnm_import_c_library(zip)
 
 # What the readers share with the code that calls them.
 add_library(bnm_io_support STATIC cell_text.cpp names.cpp)
-target_link_libraries(bnm_io_support PUBLIC bnm_options)
+target_link_libraries(bnm_io_support PUBLIC bnm_options PRIVATE c::utf8proc)
 
 add_library(bnm_io STATIC convert.cpp data.cpp open_file.cpp writer.cpp)
 target_link_libraries(bnm_io PUBLIC bnm_options PRIVATE bnm_io_support ${CMAKE_DL_LIBS})
+set_property(SOURCE convert.cpp PROPERTY COMPILE_OPTIONS -O3)
 # The old-style tag makes the path hold for a dlopen that a sanitizer intercepts.
 target_link_options(bnm_io INTERFACE "LINKER:-rpath,$ORIGIN/../lib,--disable-new-dtags")
 
@@ -37,8 +39,9 @@ function(bnm_add_reader format)
   add_dependencies(bnm_io bnm_read_${format})
 endfunction()
 
-bnm_add_reader(csv SOURCES csv.cpp csv_grid.cpp LIBRARIES c::duckdb)
-bnm_add_reader(json SOURCES json.cpp LIBRARIES nlohmann_json::nlohmann_json)
+bnm_add_reader(csv SOURCES csv.cpp csv_text.cpp csv_totals.cpp LIBRARIES c::duckdb)
+bnm_add_reader(json SOURCES json.cpp)
+target_include_directories(bnm_read_json SYSTEM PRIVATE "${rapidjson_INCLUDE_DIR}")
 bnm_add_reader(mat SOURCES mat.cpp mat_array.cpp mat_integrity.cpp LIBRARIES c::matio ZLIB::ZLIB)
 bnm_add_reader(numpy SOURCES numpy.cpp npy_array.cpp LIBRARIES xtensor c::zip)
 bnm_add_reader(netcdf SOURCES netcdf.cpp LIBRARIES c::netcdf)

@@ -8,11 +8,16 @@
 
 namespace bnm::io {
 
+inline constexpr std::string_view kByteOrderMark = "\ufeff";
+
 // Without the spaces around it, non-breaking ones included.
 std::string_view trim(std::string_view text);
 
 // Changes ASCII letters only.
 std::string lower_case(std::string_view text);
+
+// In Unicode's composed form, NFC, so that an accent compares equal however it was typed.
+std::string composed(std::string_view text);
 
 // Empty, NA, N/A, #N/A or NaN.
 bool is_missing(std::string_view text);

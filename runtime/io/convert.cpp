@@ -3,10 +3,12 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <bit>
 #include <cmath>
 #include <utility>
 
 #include "runtime/io/cell_text.h"
+#include "runtime/io/names.h"
 
 namespace bnm::io {
 namespace {
@@ -35,6 +37,30 @@ Shape fit_rank(const RawArray& raw, const std::string& label, const FieldRequest
       "give the type in the `data` line one size for each axis of the data");
 }
 
+// Whether the cells are what is asked for, with none missing.
+bool are_ready(std::span<const std::int64_t> /*cells*/, Element element) { return element == Element::Int; }
+
+bool are_ready(std::span<const double> cells, Element element) {
+  if (element != Element::Real) return false;
+  // Only a NaN's magnitude exceeds infinity's. In this form the loop runs in vectors on any CPU.
+  constexpr std::uint64_t kMagnitude = ~std::uint64_t{0} >> 1;
+  constexpr auto kInfinity = std::bit_cast<std::uint64_t>(std::numeric_limits<double>::infinity());
+  std::uint64_t borrows = 0;
+  for (const double cell : cells) borrows |= kInfinity - (std::bit_cast<std::uint64_t>(cell) & kMagnitude);
+  return borrows <= kMagnitude;
+}
+
+// Passes the loan on if it will do, and otherwise copies its numbers.
+template <typename Number>
+void settle_loan(RawArray& raw, const FieldRequest& request, Field& field) {
+  const std::span cells(static_cast<const Number*>(raw.loan.first.get()), element_count(raw.shape));
+  if (request.takes_loan && are_ready(cells, request.element)) {
+    field.loan = raw.loan;
+  } else {
+    raw.values = to_row_major<Number>(cells.data(), raw.shape, Order::RowMajor);
+  }
+}
+
 // Converts one cell after another, and records in the field which are missing.
 class CellConverter {
  public:
@@ -43,10 +69,13 @@ class CellConverter {
 
   template <typename In>
   Values operator()(std::vector<In>& cells) {
+    if constexpr (std::is_arithmetic_v<In>) {
+      if (are_ready(std::span<const In>(cells), element_)) return std::move(cells);
+    }
     if (element_ == Element::Real)
       return convert_all<double>(cells, [this](auto& cell) { return real(cell); });
     if (element_ == Element::String) {
-      return convert_all<std::string>(cells, [](auto& cell) { return text(std::move(cell)); });
+      return convert_all<std::string>(cells, [](auto& cell) { return text(cell); });
     }
     return convert_all<std::int64_t>(cells, [this](auto& cell) {
       const std::int64_t value = integer(cell);
@@ -63,7 +92,7 @@ class CellConverter {
     if constexpr (std::is_same_v<In, Out>) {
       result = std::move(cells);  // In place: `source` still views the same storage.
     } else {
-      result.resize(source.size());
+      result = large_vector<Out>(source.size());
     }
     for (std::int64_t position = 0; position < std::ssize(source); ++position) {
       position_ = position;
@@ -76,15 +105,15 @@ class CellConverter {
 
   static bool absent(double cell) { return std::isnan(cell); }
   static bool absent(std::int64_t) { return false; }
-  static bool absent(const std::string& cell) { return is_missing(cell); }
+  static bool absent(std::string_view cell) { return is_missing(cell); }
 
   static std::string text(double cell) { return fmt::to_string(cell); }
   static std::string text(std::int64_t cell) { return fmt::to_string(cell); }
-  static std::string text(std::string cell) { return cell; }
+  static std::string text(std::string_view cell) { return composed(cell); }
 
   static double real(double cell) { return cell; }
   static double real(std::int64_t cell) { return static_cast<double>(cell); }
-  double real(const std::string& cell) const {
+  double real(std::string_view cell) const {
     const auto value = parse_real(trim(cell), decimal_comma_);
     if (!value || std::isnan(*value)) refuse(cell);
     return *value;
@@ -97,7 +126,7 @@ class CellConverter {
     if (static_cast<double>(value) != cell) refuse(text(cell));
     return value;
   }
-  std::int64_t integer(const std::string& cell) const {
+  std::int64_t integer(std::string_view cell) const {
     const auto value = parse_integer(cell);
     return value ? *value : integer(real(cell));
   }
@@ -116,7 +145,7 @@ class CellConverter {
     return fmt::format("element ({}){}", fmt::join(index, ", "), owner);
   }
 
-  [[noreturn]] void refuse(const std::string& cell) const {
+  [[noreturn]] void refuse(std::string_view cell) const {
     const auto error = [&](std::string_view expected, const char* hint) {
       return DataError(fmt::format("{} is {}, which is not {}", describe_position(), quote(cell), expected),
                        hint);
@@ -151,7 +180,12 @@ class CellConverter {
 Field convert(RawArray raw, std::string label, const FieldRequest& request) {
   Field field{.label = std::move(label), .unit = std::move(raw.unit)};
   field.shape = fit_rank(raw, field.label, request);
-  field.values = std::visit(CellConverter(field, request.element, raw.decimal_comma), raw.values);
+  field.is_unit_from_name = field.unit.empty();
+  if (field.is_unit_from_name) field.unit = bracketed_end(field.label);
+  if (raw.loan.first)
+    (raw.loan.is_real ? settle_loan<double> : settle_loan<std::int64_t>)(raw, request, field);
+  CellConverter converter(field, request.element, raw.decimal_comma);
+  field.values = raw.text ? converter(*raw.text) : std::visit(converter, raw.values);
   return field;
 }
 

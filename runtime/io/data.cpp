@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <mutex>
 #include <new>
 
 #include "runtime/io/convert.h"
@@ -30,6 +31,10 @@ std::vector<Field> read_data(const DataRequest& request) {
     return DataError(fmt::format("{}: {}", request.path.string(), cause), std::move(hint));
   };
   try {
+    // netCDF-C is not thread-safe, and matio has one log.
+    static std::mutex libraries;
+    const auto lock =
+        request.opened != nullptr ? std::unique_lock<std::mutex>() : std::unique_lock(libraries);
     const std::unique_ptr<DataFile> own = request.opened != nullptr ? nullptr : open_file(request);
     DataFile* file = own ? own.get() : request.opened;
     std::vector<Field> fields;

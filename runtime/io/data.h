@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <stdexcept>
 #include <string>
 #include <variant>
@@ -16,6 +17,16 @@ struct FieldRequest {
   std::string name;
   Element element = Element::Real;
   int rank = 0;
+  bool takes_loan = false;  // Whether its numbers are used as they are.
+};
+
+// Numbers that stay in the memory of a host such as Python, with none missing.
+struct Loan {
+  std::shared_ptr<const void> first;
+  bool is_real = false;
+
+  // It does not outlast the process.
+  void transfer(auto& /*archive*/) {}
 };
 
 class DataFile;
@@ -35,6 +46,8 @@ struct Field {
   std::variant<std::vector<double>, std::vector<std::int64_t>, std::vector<std::string>> values;
   std::vector<std::int64_t> missing;  // Row-major positions of the empty, NA and NaN cells, ascending.
   std::string unit;                   // What the file says that the numbers are in, if anything.
+  bool is_unit_from_name = false;     // As in `rt (ms)`, where the brackets may also hold something else.
+  Loan loan;                          // If there is one, `values` is empty.
 };
 
 // The message names the file, the row and column where there is one, and the cause.

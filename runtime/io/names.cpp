@@ -25,11 +25,12 @@ bool is_end_of(std::string_view name, std::string_view wanted) {
 }
 
 // From the strictest match to the loosest.
-constexpr std::array<bool (*)(std::string_view, std::string_view), 4> kMatches{
+constexpr std::array<bool (*)(std::string_view, std::string_view), 5> kMatches{
     [](std::string_view name, std::string_view wanted) { return name == wanted; },
     [](std::string_view name, std::string_view wanted) {
       return normalise_name(name) == normalise_name(wanted);
     },
+    is_heading_of,
     [](std::string_view name, std::string_view wanted) { return last_part(name) == wanted; },
     is_end_of,
 };
@@ -61,13 +62,25 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 std::string normalise_name(std::string_view name) {
   std::string result;
   bool after_gap = false;
-  for (const unsigned char byte : lower_case(name)) {
+  for (const unsigned char byte : lower_case(composed(name))) {
     const bool in_word = byte >= 0x80 || (byte >= 'a' && byte <= 'z') || (byte >= '0' && byte <= '9');
     if (in_word && after_gap && !result.empty()) result += '_';
     if (in_word) result += static_cast<char>(byte);
     after_gap = !in_word;
   }
   return result;
+}
+
+std::string_view bracketed_end(std::string_view name) {
+  const std::size_t opening = name.find_first_of("([");
+  if (opening == std::string_view::npos || !(name.ends_with(')') || name.ends_with(']'))) return {};
+  return name.substr(opening + 1, name.size() - opening - 2);
+}
+
+bool is_heading_of(std::string_view name, std::string_view wanted) {
+  const std::string key = normalise_name(wanted);
+  return normalise_name(name) == key ||
+         (!bracketed_end(name).empty() && normalise_name(name.substr(0, name.find_first_of("(["))) == key);
 }
 
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view wanted) {

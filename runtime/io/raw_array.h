@@ -4,12 +4,14 @@
 #include <algorithm>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
 #include <vector>
 
 #include "runtime/io/data.h"
+#include "runtime/io/large_vector.h"
 
 namespace bnm::io {
 
@@ -22,6 +24,8 @@ struct RawArray {
   bool decimal_comma = false;        // Numbers in text are written as 1,5.
   bool omits_trailing_ones = false;  // MATLAB saves a 2 x 3 x 1 array as 2 x 3.
   std::string unit;                  // If the file states one.
+  std::optional<std::vector<std::string_view>> text;  // In place of `values`: cells that the open file holds.
+  Loan loan;                                          // Likewise: doubles, NaN included, or int64.
 };
 
 inline std::int64_t element_count(std::span<const std::int64_t> shape) {
@@ -40,7 +44,9 @@ template <typename Out, typename In>
 std::vector<Out> to_row_major(const In* source, const Shape& shape, Order order) {
   const std::int64_t count = element_count(shape);
   if (order == Order::RowMajor || count == 0 || shape.empty() || std::ranges::max(shape) == count) {
-    return std::vector<Out>(source, source + count);
+    std::vector<Out> copy = reserved<Out>(count);
+    copy.insert(copy.end(), source, source + count);
+    return copy;
   }
   // Where each element of the first row lies in the source. Row r's lie r further on.
   const std::int64_t rows = shape[0];
@@ -57,7 +63,7 @@ std::vector<Out> to_row_major(const In* source, const Shape& shape, Order order)
   // A band of rows at a time, so that each cache line of the source is fetched once.
   constexpr std::int64_t kBand = 8;
   const std::int64_t width = std::ssize(offsets);
-  std::vector<Out> result(count);
+  std::vector<Out> result = large_vector<Out>(count);
   for (std::int64_t first = 0; first < rows; first += kBand) {
     const std::int64_t last = std::min(first + kBand, rows);
     for (std::int64_t i = 0; i < width; ++i) {

@@ -1,44 +1,88 @@
-// Finds the table in a CSV or TSV file: its header, its rows and its decimal mark.
-#include <fmt/format.h>
-
+// Finds the table in a CSV or TSV file: its header, its columns and its decimal mark.
 #include <algorithm>
+#include <numeric>
+#include <set>
 
 #include "runtime/io/cell_text.h"
 #include "runtime/io/data_file.h"
 #include "runtime/io/names.h"
-#include "runtime/io/readers/csv_grid.h"
+#include "runtime/io/readers/csv_totals.h"
 
 namespace bnm::io {
 namespace {
 
-constexpr std::size_t kMostRowsAboveHeader = 100;
-
 bool is_number(std::string_view cell) { return parse_real(cell, false) || parse_real(cell, true); }
 bool is_word(std::string_view cell) { return !is_missing(cell) && !is_number(cell); }
+bool is_empty(const Cells& cells) { return std::ranges::all_of(cells, &std::string_view::empty); }
+
+// Up to the last cell that is not empty.
+std::size_t filled_width(const Cells& row) {
+  std::size_t width = row.size();
+  while (width > 0 && row[width - 1].empty()) --width;
+  return width;
+}
+
+bool looks_like_header(const Cells& row) {
+  return std::ranges::any_of(row, is_word) && std::ranges::none_of(row, is_number);
+}
+
+struct Top {
+  std::size_t row;
+  bool is_header;
+};
+
+// DuckDB's own guess is not used: it skips any first rows of another width, rows of data included.
+Top find_top(std::span<const Cells> rows, const std::vector<FieldRequest>& fields) {
+  while (!rows.empty() && is_empty(rows.back())) rows = rows.first(rows.size() - 1);
+  if (rows.empty()) throw DataError("the file has no rows", "save the data again");
+  const std::size_t width = rows.back().size();
+  const auto is_lone_cell = [&](std::size_t row) { return filled_width(rows[row]) == 1 && width > 1; };
+  for (std::size_t row = 0; row < rows.size(); ++row) {
+    const auto is_named = [&](const FieldRequest& field) {
+      return std::ranges::any_of(rows[row],
+                                 [&](std::string_view cell) { return is_heading_of(cell, field.name); });
+    };
+    if (!is_lone_cell(row) && std::ranges::all_of(fields, is_named)) return {row, true};
+  }
+  // A title is words alone that do not span the table. A row with a number in it is never taken for one.
+  const auto is_title = [&](std::size_t row) {
+    const bool precedes_header = rows[row].size() != width && looks_like_header(rows[row + 1]);
+    return is_empty(rows[row]) || (looks_like_header(rows[row]) && (is_lone_cell(row) || precedes_header));
+  };
+  std::size_t row = 0;
+  while (row + 1 < rows.size() && is_title(row)) ++row;
+  return {row, looks_like_header(rows[row])};
+}
+
+bool needs_columns(const DataRequest& request) {
+  return request.fields.size() > 1 || request.fields[0].rank > 1;
+}
 
 class CsvFile final : public DataFile {
  public:
-  explicit CsvFile(const DataRequest& request) : grid_(request.path), end_(grid_.row_count()) {
-    std::size_t first = 0;
-    while (end_ > 0 && filled_width(end_ - 1) == 0) --end_;
-    if (end_ == 0) throw DataError("the file has no rows", "save the data again");
-    while (filled_width(first) == 0) ++first;
+  explicit CsvFile(const DataRequest& request) : text_(request.path, needs_columns(request)) {
+    const Top top = find_top(text_.head(), request.fields);
+    const Cells& first = text_.head()[top.row];
+    const std::size_t rows_above = top.row + (top.is_header ? 1 : 0);
+    // Delimiters after the last name are no columns, unless the rows have them too.
+    const bool rows_are_alike = text_.head().back().size() == first.size();
+    const std::size_t width = rows_are_alike ? first.size() : filled_width(first);
+    if (top.is_header) names_.assign(first.begin(), first.begin() + static_cast<std::ptrdiff_t>(width));
 
-    std::optional<std::size_t> header = find_row_naming(request.fields, first);
-    if (!header) {
-      first = skip_titles(first);
-      if (looks_like_header(first)) header = first;
-    }
-    if (header) {
-      for (const std::string_view name : cells(*header)) names_.emplace_back(name);
-    }
-    collect_rows(header ? *header + 1 : first);
-    check_widths(header.value_or(first));
-    decimal_comma_ = grid_.delimiter() == ';' && std::ranges::any_of(rows_, [this](std::size_t row) {
-                       return std::ranges::any_of(cells(row), [](std::string_view cell) {
+    std::vector<std::size_t> all(width);
+    std::iota(all.begin(), all.end(), 0);
+    const bool has_semicolons = text_.delimiter() == ';';
+    const std::vector<std::size_t> chosen = request.is_record && !has_semicolons ? named_by(request) : all;
+    columns_ = text_.columns(rows_above, width, chosen);
+    if (chosen != all && !columns_[0].empty() && may_be_no_data(columns_, columns_[0].size() - 1))
+      columns_ = text_.columns(rows_above, width, all);
+
+    decimal_comma_ = has_semicolons && std::ranges::any_of(columns_, [](const Cells& cells) {
+                       return std::ranges::any_of(cells, [](std::string_view cell) {
                          return cell.find(',') != std::string_view::npos && parse_real(cell, true);
                        });
                      });
+    row_count_ = count_data_rows(columns_, decimal_comma_);
   }
 
   RawArray read(std::size_t column) override {
@@ -48,107 +92,37 @@ class CsvFile final : public DataFile {
   }
 
   std::optional<RawArray> read_unnamed(const FieldRequest& field) override {
-    if (names_.empty()) return read_columns(0, width_);
     // In a file of labels, nothing but its name tells a header from a first row.
-    if (field.element == Element::String) throw unknown_name_error(names_, field.name);
+    if (!names_.empty() && field.element == Element::String) throw unknown_name_error(names_, field.name);
     // pandas and R write row labels as a first column without a name.
-    const std::size_t first = names_[0].empty() ? 1 : 0;
-    if (field.rank < 2 && width_ - first > 1 && rows_.size() > 1) return std::nullopt;
-    return read_columns(first, width_);
+    const std::size_t first = !names_.empty() && names_[0].empty() ? 1 : 0;
+    std::size_t end = columns_.size();
+    while (end > first + 1 && (names_.empty() || names_[end - 1].empty()) && is_empty(columns_[end - 1]))
+      --end;
+    if (!names_.empty() && field.rank < 2 && end - first > 1 && row_count_ > 1) return std::nullopt;
+    return read_columns(first, end);
   }
 
  private:
-  std::vector<std::string_view> cells(std::size_t row) const {
-    std::vector<std::string_view> result(grid_.width(row));
-    for (std::size_t column = 0; column < result.size(); ++column) result[column] = grid_.cell(row, column);
-    return result;
+  [[nodiscard]] std::vector<std::size_t> named_by(const DataRequest& request) const {
+    std::set<std::size_t> chosen{0};
+    for (const FieldRequest& field : request.fields) chosen.insert(find_name(names_, field.name).value_or(0));
+    return {chosen.begin(), chosen.end()};
   }
 
-  // Judged by the last row, as the first may be a title.
-  std::size_t table_width() const { return grid_.width(end_ - 1); }
-
-  // Up to the last cell that is not empty.
-  std::size_t filled_width(std::size_t row) const {
-    std::size_t width = grid_.width(row);
-    while (width > 0 && grid_.cell(row, width - 1).empty()) --width;
-    return width;
-  }
-
-  bool looks_like_header(std::size_t row) const {
-    const auto names = cells(row);
-    return std::ranges::any_of(names, is_word) && std::ranges::none_of(names, is_number);
-  }
-
-  std::optional<std::size_t> find_row_naming(const std::vector<FieldRequest>& fields,
-                                             std::size_t first) const {
-    for (std::size_t row = first; row < std::min(end_, first + kMostRowsAboveHeader); ++row) {
-      if (filled_width(row) < 2 && table_width() > 1) continue;  // A title, whatever it says.
-      std::vector<std::string> names;
-      for (const std::string_view name : cells(row)) names.push_back(normalise_name(name));
-      const auto is_named = [&](const FieldRequest& field) {
-        return std::ranges::count(names, normalise_name(field.name)) > 0;
-      };
-      if (std::ranges::all_of(fields, is_named)) return row;
+  [[nodiscard]] RawArray read_columns(std::size_t first, std::size_t end) const {
+    Cells cells = reserved<std::string_view>(row_count_ * (end - first));
+    for (std::size_t row = 0; row < row_count_; ++row) {
+      for (std::size_t column = first; column < end; ++column) cells.push_back(columns_[column][row]);
     }
-    return std::nullopt;
+    return {.shape = {static_cast<std::int64_t>(row_count_), static_cast<std::int64_t>(end - first)},
+            .decimal_comma = decimal_comma_,
+            .text = std::move(cells)};
   }
 
-  // A title is words alone that do not span the table. A row with a number in it is never taken for one.
-  std::size_t skip_titles(std::size_t row) const {
-    const auto is_title = [&] {
-      if (filled_width(row) == 0) return true;
-      const bool is_one_cell = filled_width(row) == 1 && table_width() > 1;
-      const bool precedes_header = grid_.width(row) != table_width() && looks_like_header(row + 1);
-      return looks_like_header(row) && (is_one_cell || precedes_header);
-    };
-    while (row + 1 < end_ && is_title()) ++row;
-    return row;
-  }
-
-  // A blank line is left out. A row with an empty cell for each column holds missing values.
-  void collect_rows(std::size_t first) {
-    for (std::size_t row = first; row < end_; ++row) {
-      if (table_width() == 1 || grid_.width(row) == table_width() || filled_width(row) > 0)
-        rows_.push_back(row);
-    }
-  }
-
-  // The rows may all differ from the header by trailing delimiters, but not from each other.
-  void check_widths(std::size_t top_row) {
-    width_ = filled_width(top_row);
-    const std::size_t top_width = grid_.width(top_row);
-    for (std::size_t i = 0; i < rows_.size(); ++i) {
-      const std::size_t width = grid_.width(rows_[i]);
-      const std::size_t filled = filled_width(rows_[i]);
-      const bool has_other_ending = width == grid_.width(rows_[0]) && width >= width_ && filled <= width_;
-      if (width != top_width && !has_other_ending && filled > 0) {
-        throw DataError(fmt::format("row {}, which starts with {}, has {} {}, but the {} has {}", i + 1,
-                                    quote(grid_.cell(rows_[i], 0)), width, width == 1 ? "cell" : "cells",
-                                    names_.empty() ? "first row" : "header", top_width),
-                        "give every row one cell for each column, with NA where a value is missing");
-      }
-      width_ = std::max(width_, filled);
-    }
-    if (!names_.empty()) names_.resize(width_);
-  }
-
-  RawArray read_columns(std::size_t first, std::size_t end) const {
-    std::vector<std::string> values;
-    values.reserve(rows_.size() * (end - first));
-    for (const std::size_t row : rows_) {
-      for (std::size_t column = first; column < end; ++column) {
-        values.emplace_back(column < grid_.width(row) ? grid_.cell(row, column) : "");
-      }
-    }
-    return {.shape = {std::ssize(rows_), static_cast<std::int64_t>(end - first)},
-            .values = std::move(values),
-            .decimal_comma = decimal_comma_};
-  }
-
-  CsvGrid grid_;
-  std::size_t end_;                // Past the last row that is not empty.
-  std::vector<std::size_t> rows_;  // The grid's rows that hold data.
-  std::size_t width_ = 0;
+  CsvText text_;
+  std::vector<Cells> columns_;  // Those that no field names may be empty.
+  std::size_t row_count_ = 0;
   bool decimal_comma_ = false;
 };
 

@@ -30,20 +30,28 @@ std::string stated_unit(const DataSet& dataset) {
   return "";
 }
 
-// Links to other files are not followed.
+// Links to other files are not followed, nor soft links that lead to one.
 std::set<std::string> dataset_paths(const HighFive::File& file) {
-  std::set<std::string> paths;
-  const auto visit = [](hid_t root, const char* path, const H5L_info2_t* link, void* found) -> herr_t {
+  struct Search {
+    hid_t access = H5Pcreate(H5P_LINK_ACCESS);
+    std::set<std::string> paths;
+  } search;
+  const auto refuse = [](const char*, const char*, const char*, const char*, unsigned*, hid_t, void*) {
+    return -1;
+  };
+  H5Pset_elink_cb(search.access, refuse, nullptr);
+  const auto visit = [](hid_t root, const char* path, const H5L_info2_t* /*link*/, void* state) -> herr_t {
+    auto& [access, paths] = *static_cast<Search*>(state);
     H5O_info2_t object;
-    if ((link->type == H5L_TYPE_HARD || link->type == H5L_TYPE_SOFT) &&
-        H5Oget_info_by_name3(root, path, &object, H5O_INFO_BASIC, H5P_DEFAULT) >= 0 &&
+    if (H5Oget_info_by_name3(root, path, &object, H5O_INFO_BASIC, access) >= 0 &&
         object.type == H5O_TYPE_DATASET)
-      static_cast<std::set<std::string>*>(found)->insert(path);
+      paths.insert(path);
     return 0;
   };
-  if (H5Lvisit2(file.getId(), H5_INDEX_NAME, H5_ITER_INC, visit, &paths) < 0)
-    throw std::runtime_error("its list of contents is broken");
-  return paths;
+  const herr_t status = H5Lvisit2(file.getId(), H5_INDEX_NAME, H5_ITER_INC, visit, &search);
+  H5Pclose(search.access);
+  if (status < 0) throw std::runtime_error("its list of contents is broken");
+  return std::move(search.paths);
 }
 
 HighFive::File open(const std::filesystem::path& path) {
@@ -130,7 +138,7 @@ class Hdf5File final : public DataFile {
     const auto ends = file_.getDataSet(path + "_index").read<std::vector<std::uint64_t>>();
     if (!std::ranges::is_sorted(ends) || (ends.empty() ? 0 : ends.back()) != length_of(path))
       throw std::runtime_error(fmt::format("{} does not fit its index", quote(path)));
-    std::vector<std::int64_t> rows;
+    std::vector<std::int64_t> rows = reserved<std::int64_t>(length_of(path));
     for (std::int64_t row = 0; row < std::ssize(ends); ++row) rows.resize(ends[row], row);
     return {{std::ssize(rows)}, std::move(rows)};
   }
@@ -141,7 +149,7 @@ class Hdf5File final : public DataFile {
     const double rate = number_attribute(start, "rate", 0);
     if (!(rate > 0))
       throw DataError(fmt::format("{} has no sampling rate", quote(series)), "save its timestamps");
-    std::vector<double> times(length_of(series + "data"));
+    std::vector<double> times = large_vector<double>(length_of(series + "data"));
     for (std::size_t k = 0; k < times.size(); ++k) times[k] = first + (static_cast<double>(k) / rate);
     return {.shape = {std::ssize(times)}, .values = std::move(times), .unit = "s"};
   }

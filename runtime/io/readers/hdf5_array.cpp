@@ -30,7 +30,7 @@ class Reader {
   // `width` is the number of T in one element.
   template <typename T>
   [[nodiscard]] std::vector<T> read(hid_t type, std::size_t width = 1) const {
-    std::vector<T> values(
+    std::vector<T> values = large_vector<T>(
         element_count(Shape{static_cast<std::int64_t>(count_), static_cast<std::int64_t>(width)}));
     const Type record(H5Tcreate(H5T_COMPOUND, sizeof(T) * width));
     if (!member_.empty()) H5Tinsert(record.id(), member_.c_str(), 0, type);
@@ -66,6 +66,14 @@ class Reader {
   std::size_t count_;
 };
 
+// Where such a file is absent or short, the library gives zeros and no error.
+void refuse_values_elsewhere(const HighFive::DataSet& dataset) {
+  const HighFive::DataSetCreateProps storage = dataset.getCreatePropertyList();
+  if (H5Pget_layout(storage.getId()) != H5D_VIRTUAL && H5Pget_external_count(storage.getId()) == 0) return;
+  throw DataError(fmt::format("{} keeps its values in other files", quote(dataset.getPath())),
+                  "read those files, or copy the values into this one");
+}
+
 }  // namespace
 
 std::vector<std::string> members_of(const HighFive::DataSet& dataset) {
@@ -81,6 +89,7 @@ std::vector<std::string> members_of(const HighFive::DataSet& dataset) {
 }
 
 RawArray read_dataset(const HighFive::DataSet& dataset, const std::string& member) {
+  refuse_values_elsewhere(dataset);
   const std::vector<std::size_t> sizes = dataset.getDimensions();
   RawArray array{Shape(sizes.begin(), sizes.end())};
   if (H5Sget_simple_extent_type(dataset.getSpace().getId()) == H5S_NULL) array.shape = {0};
@@ -92,7 +101,7 @@ RawArray read_dataset(const HighFive::DataSet& dataset, const std::string& membe
   const H5T_class_t kind = H5Tget_class(type.id());
   if (kind == H5T_FLOAT) {
     array.values = reader.read<double>(H5T_NATIVE_DOUBLE);
-  } else if (kind == H5T_INTEGER && H5Tget_sign(type.id()) == H5T_SGN_NONE) {
+  } else if (kind == H5T_INTEGER && H5Tget_sign(type.id()) == H5T_SGN_NONE && H5Tget_size(type.id()) >= 8) {
     array.values = widen(reader.read<std::uint64_t>(H5T_NATIVE_UINT64).data(), array.shape, Order::RowMajor);
   } else if (kind == H5T_INTEGER || kind == H5T_ENUM) {
     array.values = reader.read<std::int64_t>(H5T_NATIVE_INT64);

@@ -1,10 +1,10 @@
 // Reads JSON: an object of nested arrays, an array of row objects, or a bare array.
 #include <fmt/format.h>
+#include <rapidjson/document.h>
+#include <rapidjson/error/en.h>
 
 #include <algorithm>
-#include <cmath>
 #include <fstream>
-#include <nlohmann/json.hpp>
 #include <set>
 
 #include "runtime/io/cell_text.h"
@@ -13,7 +13,7 @@
 namespace bnm::io {
 namespace {
 
-using Json = nlohmann::json;
+using Json = rapidjson::Value;
 
 constexpr std::size_t kDeepestNesting = 32;
 
@@ -23,36 +23,31 @@ void check_depth(std::size_t depth) {
                   "save them as named arrays");
 }
 
-Json parse(const std::filesystem::path& path) {
-  try {
-    return Json::parse(std::ifstream(path), nullptr, /*allow_exceptions=*/true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    std::string_view cause = error.what();
-    cause.remove_prefix(cause.find(' ') + 1);  // The library's code for the error.
-    throw DataError(
-        fmt::format("not valid JSON: {}", cause.substr(0, cause.find("; last read"))),
-        "check that the file is whole and in UTF-8; JSON writes a missing value as null, not NaN");
-  }
+std::string_view text_of(const Json& leaf) {
+  if (leaf.IsBool()) return leaf.GetBool() ? "true" : "false";
+  return leaf.IsNull() ? std::string_view() : std::string_view(leaf.GetString(), leaf.GetStringLength());
 }
 
-// Doubles where they keep every value exact, and otherwise text.
-Values to_values(const std::vector<const Json*>& leaves) {
-  const auto map = [&](auto convert) {
-    std::vector<decltype(convert(Json()))> values;
-    values.reserve(leaves.size());
-    for (const Json* leaf : leaves) values.push_back(convert(*leaf));
-    return values;
-  };
-  const auto fits_double = [](const Json* leaf) {
-    return leaf->is_null() || leaf->is_number_float() ||
-           (leaf->is_number() && std::abs(leaf->get<double>()) < 0x1p53);
-  };
-  if (std::ranges::all_of(leaves, fits_double)) {
-    return map([](const Json& leaf) { return leaf.is_null() ? std::nan("") : leaf.get<double>(); });
-  }
-  return map([](const Json& leaf) {
-    return leaf.is_string() ? leaf.get<std::string>() : leaf.is_null() ? std::string() : leaf.dump();
-  });
+std::vector<char> read_bytes(const std::filesystem::path& path) {
+  std::vector<char> bytes = large_vector<char>(file_size(path) + 1);
+  std::ifstream(path, std::ios::binary).read(bytes.data(), std::ssize(bytes) - 1);
+  return bytes;
+}
+
+// The document points into `bytes`. Numbers stay text, as in a CSV file, until a field asks for them.
+rapidjson::Document parse(const std::filesystem::path& path, std::vector<char>& bytes) {
+  using namespace rapidjson;
+  const std::size_t start =
+      std::string_view(bytes.data()).starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0;
+  Document document;
+  document.ParseInsitu<kParseIterativeFlag | kParseValidateEncodingFlag | kParseNumbersAsStringsFlag |
+                       kParseCommentsFlag | kParseTrailingCommasFlag | kParseNanAndInfFlag>(&bytes[start]);
+  if (!document.HasParseError()) return document;
+  bytes = read_bytes(path);
+  const auto line = std::ranges::count(std::span(bytes).first(start + document.GetErrorOffset()), '\n') + 1;
+  throw DataError(
+      fmt::format("line {} is not valid JSON: {}", line, GetParseError_En(document.GetParseError())),
+      "check that the file is whole and in UTF-8");
 }
 
 // Flattens the nodes one level at a time. `shape` is that of the array which they form.
@@ -63,48 +58,52 @@ RawArray flatten(std::vector<const Json*> nodes, Shape shape, const std::string&
   };
   while (!nodes.empty()) {
     const Json& first = *nodes[0];
-    std::vector<const Json*> children;
     for (std::int64_t i = 0; i < std::ssize(nodes); ++i) {
       const Json& node = *nodes[i];
-      if (node.is_object()) {
+      if (node.IsObject()) {
         throw DataError(describe(i) + " is an object, not a value", "save it as an array of numbers or text");
       }
-      if (node.is_array() != first.is_array() || (node.is_array() && node.size() != first.size())) {
+      if (node.IsArray() != first.IsArray() || (node.IsArray() && node.Size() != first.Size())) {
         throw DataError(describe(i) + " is ragged: it differs in length from what comes first",
                         "give all rows the same length, with null where a value is missing");
       }
-      if (!node.is_array()) continue;
-      for (const Json& child : node) children.push_back(&child);
     }
-    if (!first.is_array()) break;
-    shape.push_back(std::ssize(first));
+    if (!first.IsArray()) break;
+    std::vector<const Json*> children = reserved<const Json*>(nodes.size() * first.Size());
+    for (const Json* node : nodes) {
+      for (const Json& child : node->GetArray()) children.push_back(&child);
+    }
+    shape.push_back(first.Size());
     check_depth(shape.size());
     nodes = std::move(children);
   }
-  return {.shape = std::move(shape), .values = to_values(nodes)};
+  std::vector<std::string_view> cells = reserved<std::string_view>(nodes.size());
+  for (const Json* leaf : nodes) cells.push_back(text_of(*leaf));
+  return {.shape = std::move(shape), .text = std::move(cells)};
 }
 
 class JsonFile final : public DataFile {
  public:
-  explicit JsonFile(const std::filesystem::path& path) : root_(parse(path)) {
+  explicit JsonFile(const std::filesystem::path& path)
+      : bytes_(read_bytes(path)), root_(parse(path, bytes_)) {
     if (has_members(root_)) add_members(root_, "", 0);
   }
 
   RawArray read(std::size_t index) override {
     const auto& [node, column] = variables_[index];
     const std::string subject = quote(names_[index]);
-    if (!column) return flatten({node}, {}, subject);
+    if (column == nullptr) return flatten({node}, {}, subject);
     std::vector<const Json*> cells;
-    for (const Json& row : *node) {
-      if (!row.is_object()) {
+    for (const Json& row : node->GetArray()) {
+      if (!row.IsObject()) {
         throw DataError(
             fmt::format("row {} of {} is not an object, as the first is", cells.size() + 1, subject),
             "write every row as an object, with null where a value is missing");
       }
-      const auto cell = row.find(*column);
-      cells.push_back(cell == row.end() ? &absent_ : &*cell);
+      const auto cell = row.FindMember(*column);
+      cells.push_back(cell == row.MemberEnd() ? &absent_ : &cell->value);
     }
-    return flatten(std::move(cells), {std::ssize(*node)}, subject);
+    return flatten(std::move(cells), {node->Size()}, subject);
   }
 
   std::optional<RawArray> read_unnamed(const FieldRequest& /*field*/) override {
@@ -115,29 +114,31 @@ class JsonFile final : public DataFile {
  private:
   struct Variable {
     const Json* node;
-    std::optional<std::string> column;  // Where the node is an array of row objects.
+    const Json* column;  // Its key, where the node is an array of row objects.
   };
 
   static bool has_members(const Json& node) {
-    return node.is_object() || (node.is_array() && !node.empty() && node[0].is_object());
+    return node.IsObject() || (node.IsArray() && !node.Empty() && node[0].IsObject());
   }
 
   void add_members(const Json& node, const std::string& prefix, std::size_t depth) {
     check_depth(depth);
-    if (node.is_array()) {
+    if (node.IsArray()) {
       std::set<std::string_view> seen;
-      for (const Json& row : node) {
-        for (auto cell = row.begin(); row.is_object() && cell != row.end(); ++cell) {
-          if (seen.insert(cell.key()).second) add(prefix + cell.key(), {&node, cell.key()});
+      for (const Json& row : node.GetArray()) {
+        if (!row.IsObject()) continue;
+        for (const auto& [key, cell] : row.GetObject()) {
+          if (seen.insert(text_of(key)).second) add(prefix + std::string(text_of(key)), {&node, &key});
         }
       }
       return;
     }
-    for (const auto& [key, member] : node.items()) {
+    for (const auto& [key, member] : node.GetObject()) {
+      const std::string name = prefix + std::string(text_of(key));
       if (has_members(member)) {
-        add_members(member, prefix + key + ".", depth + 1);
+        add_members(member, name + ".", depth + 1);
       } else {
-        add(prefix + key, {&member, std::nullopt});
+        add(name, {&member, nullptr});
       }
     }
   }
@@ -147,7 +148,8 @@ class JsonFile final : public DataFile {
     variables_.push_back(std::move(variable));
   }
 
-  const Json root_;
+  std::vector<char> bytes_;
+  const rapidjson::Document root_;
   const Json absent_;
   std::vector<Variable> variables_;
 };

@@ -2,8 +2,6 @@
 #include <fmt/format.h>
 #include <matio.h>
 
-#include <mutex>
-
 #include "runtime/io/cell_text.h"
 #include "runtime/io/data_file.h"
 #include "runtime/io/readers/mat_array.h"
@@ -11,9 +9,6 @@
 
 namespace bnm::io {
 namespace {
-
-// matio's log and the HDF5 library under it are global, so one file is open at a time.
-std::mutex library_mutex;
 
 // For some faults, matio only writes to its log and returns what it had read so far.
 bool fault_logged = false;
@@ -111,7 +106,6 @@ class MatFile final : public DataFile {
     return outer.empty() ? read_mat_array(elements[0]) : stack_mat_arrays(elements, outer);
   }
 
-  std::scoped_lock<std::mutex> lock_{library_mutex};
   std::filesystem::path path_;
   std::unique_ptr<mat_t, int (*)(mat_t*)> file_{nullptr, Mat_Close};
   std::vector<Location> locations_;

@@ -45,7 +45,7 @@ Values read_numbers(const void* data, matio_types type, const Shape& shape) {
 
 Values read_dense(const matvar_t& variable, const Shape& shape) {
   const std::uint64_t count = element_count(shape);
-  if (count * Mat_SizeOf(variable.data_type) > variable.nbytes) throw damaged();
+  if (count > variable.nbytes / std::max<std::size_t>(Mat_SizeOf(variable.data_type), 1)) throw damaged();
   return read_numbers(variable.data, variable.data_type, shape);
 }
 
@@ -53,9 +53,9 @@ Values read_dense(const matvar_t& variable, const Shape& shape) {
 Values read_sparse(const matvar_t& variable, const Shape& shape) {
   const auto& sparse = *static_cast<const mat_sparse_t*>(variable.data);
   if (shape.size() != 2 || sparse.njc != shape[1] + 1) throw damaged();
-  if (sparse.ndata == 0) return std::vector<double>(element_count(shape));
+  if (sparse.ndata == 0) return large_vector<double>(element_count(shape));
   const auto expand = [&]<typename Number>(const std::vector<Number>& entries) -> Values {
-    std::vector<Number> dense(element_count(shape));
+    std::vector<Number> dense = large_vector<Number>(element_count(shape));
     for (std::int64_t column = 0; column < shape[1]; ++column) {
       for (std::size_t i = sparse.jc[column]; i < sparse.jc[column + 1]; ++i) {
         if (i >= entries.size() || i >= sparse.nir || sparse.ir[i] >= shape[0]) throw damaged();

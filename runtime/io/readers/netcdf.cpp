@@ -1,6 +1,11 @@
 // Reads the variables of a NetCDF file, classic or version 4, with the CF conventions for packed and missing
 // values.
+#include <fcntl.h>
 #include <fmt/format.h>
+#include <netcdf.h>
+#include <netcdf_mem.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <array>
 #include <cmath>
@@ -50,9 +55,18 @@ struct Variable {
 
   template <typename T>
   std::vector<T> values(int (*get)(int, int, T*)) const {
-    std::vector<T> all(element_count(shape()));
+    std::vector<T> all = large_vector<T>(element_count(shape()));
     if (!all.empty()) nc_check(get(group, id, all.data()));
     return all;
+  }
+
+  // The bytes of its last element, of a type of the classic format. Nothing if they cannot be read.
+  [[nodiscard]] std::optional<std::uint64_t> last_bytes() const {
+    std::vector<std::size_t> last;
+    for (const std::int64_t size : shape()) last.push_back(size - 1);
+    std::uint64_t bytes = 0;
+    if (element_count(shape()) > 0 && nc_get_var1(group, id, last.data(), &bytes) != NC_NOERR) return {};
+    return bytes;
   }
 
   // Empty if the attribute is absent or is text.
@@ -89,7 +103,7 @@ RawArray read_chars(const Variable& variable) {
   const std::size_t width = shape.empty() ? 1 : shape.back();
   if (!shape.empty()) shape.pop_back();
   const std::vector<char> letters = variable.values(nc_get_var_text);
-  std::vector<std::string> texts(element_count(shape));
+  auto texts = large_vector<std::string>(element_count(shape));
   for (std::size_t k = 0; k < texts.size() && width > 0; ++k)
     texts[k].assign(&letters[k * width], strnlen(&letters[k * width], width));
   return {shape, std::move(texts)};
@@ -102,11 +116,37 @@ void mark_missing(const Variable& variable, nc_type type, RawArray& array) {
                            : type == NC_INT                      ? NC_FILL_INT
                                                                  : NAN;
   marks.push_back(variable.number("_FillValue", unwritten));
-  const auto is_mark = [&](double value) { return std::ranges::count(marks, value) > 0; };
-  const auto* ints = std::get_if<std::vector<std::int64_t>>(&array.values);
-  if (ints == nullptr || std::ranges::any_of(*ints, is_mark))
-    std::ranges::replace_if(as_reals(array), is_mark, NAN);
+  for (const double mark : marks) {
+    const auto* ints = std::get_if<std::vector<std::int64_t>>(&array.values);
+    const auto is_mark = [mark](auto value) { return static_cast<double>(value) == mark; };
+    if (!std::isnan(mark) && (ints == nullptr || std::ranges::any_of(*ints, is_mark)))
+      std::ranges::replace_if(as_reals(array), is_mark, NAN);
+  }
 }
+
+// A view of a file with bytes of 0x55 after its end.
+class PaddedMap {
+ public:
+  explicit PaddedMap(const std::filesystem::path& path) {
+    constexpr std::size_t kPadding = 1 << 16;  // The library reads ahead.
+    constexpr int kAccess = PROT_READ | PROT_WRITE;
+    const std::size_t length = file_size(path);
+    size = length + kPadding;
+    bytes = mmap(nullptr, size, kAccess, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (bytes == MAP_FAILED) throw std::bad_alloc();
+    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
+    is_mapped = mmap(bytes, length, kAccess, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file, 0) != MAP_FAILED;
+    close(file);
+    if (is_mapped) std::memset(static_cast<char*>(bytes) + length, 0x55, kPadding);
+  }
+  PaddedMap(const PaddedMap&) = delete;
+  PaddedMap& operator=(const PaddedMap&) = delete;
+  ~PaddedMap() { munmap(bytes, size); }
+
+  void* bytes;
+  std::size_t size;
+  bool is_mapped;
+};
 
 class NetcdfFile final : public DataFile {
  public:
@@ -118,9 +158,7 @@ class NetcdfFile final : public DataFile {
     add_group(file_.id, "");
     int format = 0;
     nc_check(nc_inq_format(file_.id, &format));
-    // The library reads zeros past the end of a classic file.
-    if (format != NC_FORMAT_NETCDF4 && format != NC_FORMAT_NETCDF4_CLASSIC &&
-        bytes_of_values() > file_size(path))
+    if (format != NC_FORMAT_NETCDF4 && format != NC_FORMAT_NETCDF4_CLASSIC && !is_whole(path))
       refuse("it is shorter than its variables");
   }
 
@@ -156,14 +194,16 @@ class NetcdfFile final : public DataFile {
                     "copy it again, or close it in the program that is writing it");
   }
 
-  [[nodiscard]] std::size_t bytes_of_values() const {
-    std::size_t total = 0;
-    for (const Variable& variable : variables_) {
-      std::size_t size = 0;
-      nc_check(nc_inq_type(variable.group, variable.type(), nullptr, &size));
-      total += size * element_count(variable.shape());
-    }
-    return total;
+  // Past the end of a classic file the library reads zeros, and it does not tell where a variable lies. One
+  // that ends outside the file reads otherwise when other bytes follow.
+  [[nodiscard]] bool is_whole(const std::filesystem::path& path) const {
+    const PaddedMap map(path);
+    NetcdfHandle padded;
+    if (!map.is_mapped) throw std::runtime_error("it cannot be mapped into memory");
+    if (nc_open_mem("padded", NC_NOWRITE, map.size, map.bytes, &padded.id) != NC_NOERR) return false;
+    return std::ranges::all_of(variables_, [&](const Variable& variable) {
+      return variable.last_bytes() == Variable{padded.id, variable.id}.last_bytes();
+    });
   }
 
   void add_group(int group, const std::string& prefix) {

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <array>
 #include <bit>
 #include <cmath>
 #include <xtensor/io/xnpy.hpp>
@@ -35,8 +36,13 @@ Header read_header(std::istream& stream) {
   } catch (const std::runtime_error&) {
     throw DataError("this is not a NumPy array", "save it with numpy.save, or correct the file's extension");
   }
-  stream.exceptions(std::ios::failbit);
-  std::string text = major == 1 ? xt::detail::read_header_1_0(stream) : xt::detail::read_header_2_0(stream);
+  stream.exceptions(std::ios::failbit | std::ios::badbit);
+  // xtensor would allocate whatever length the header claims.
+  std::array<unsigned char, 4> digits{};
+  stream.read(reinterpret_cast<char*>(digits.data()), major == 1 ? 2 : 4);
+  if (digits[3] != 0) throw std::runtime_error("invalid header");
+  std::string text(digits[0] + (256 * digits[1]) + (65536 * digits[2]), ' ');
+  stream.read(text.data(), std::ssize(text));
   if (!text.ends_with('\n') || text.find('{') == std::string::npos)
     throw std::runtime_error("invalid header");
 
@@ -62,11 +68,15 @@ Header read_header(std::istream& stream) {
 class Body {
  public:
   Body(std::istream& stream, std::uint64_t size, const Header& header)
-      : stream_(stream), remaining_(size - stream.tellg()), header_(header) {}
+      : stream_(stream), size_(size), header_(header) {}
 
   template <typename Number>
   Values numbers() {
-    return widen(words<Number>(element_count(header_.shape)).data(), header_.shape, header_.order);
+    std::vector<Number> stored = words<Number>(element_count(header_.shape));
+    if constexpr (std::is_constructible_v<Values, std::vector<Number>>) {
+      if (header_.order == Order::RowMajor) return stored;
+    }
+    return widen(stored.data(), header_.shape, header_.order);
   }
 
   // IEEE binary16: a sign, 5 bits of exponent and 10 of fraction.
@@ -85,7 +95,7 @@ class Body {
 
   Values strings() {
     const auto letters = words<char32_t>(element_count(Shape{element_count(header_.shape), header_.width}));
-    std::vector<std::string> values(element_count(header_.shape));
+    auto values = large_vector<std::string>(element_count(header_.shape));
     for (std::size_t i = 0; i < values.size(); ++i) {
       const std::u32string_view padded(letters.data() + i * header_.width, header_.width);
       values[i] = to_utf8(padded.substr(0, padded.find(U'\0')));
@@ -96,18 +106,23 @@ class Body {
  private:
   template <typename Word>
   std::vector<Word> words(std::uint64_t count) {
-    if (count > remaining_ / sizeof(Word)) throw truncated();
-    std::vector<Word> result(count);
-    char* bytes = reinterpret_cast<char*>(result.data());
-    stream_.read(bytes, static_cast<std::streamsize>(count * sizeof(Word)));
-    for (std::uint64_t i = 0; header_.is_swapped && i < count; ++i) {
-      std::reverse(bytes + i * sizeof(Word), bytes + (i + 1) * sizeof(Word));
+    if (count > size_ / sizeof(Word)) throw truncated();
+    // A block at a time, which is cleared and filled while it is in the cache.
+    constexpr std::uint64_t kBlock = (1 << 18) / sizeof(Word);
+    std::vector<Word> result = reserved<Word>(count);
+    for (std::uint64_t done = 0; done < count; done += kBlock) {
+      const std::uint64_t size = std::min(kBlock, count - done);
+      result.resize(done + size);
+      char* bytes = reinterpret_cast<char*>(&result[done]);
+      stream_.read(bytes, static_cast<std::streamsize>(size * sizeof(Word)));
+      for (std::uint64_t i = 0; header_.is_swapped && i < size; ++i)
+        std::reverse(bytes + i * sizeof(Word), bytes + (i + 1) * sizeof(Word));
     }
     return result;
   }
 
   std::istream& stream_;
-  std::uint64_t remaining_;
+  std::uint64_t size_;  // Of the whole file.
   const Header& header_;
 };
 

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <fstream>
-#include <sstream>
 
 #include "runtime/io/cell_text.h"
 #include "runtime/io/data_file.h"
@@ -28,6 +27,30 @@ class NpyFile final : public DataFile {
   std::filesystem::path path_;
 };
 
+// One file of an archive, for istream::read.
+class Entry final : public std::streambuf {
+ public:
+  Entry(zip_t* archive, std::size_t index) : file_(zip_fopen_index(archive, index, 0), zip_fclose) {
+    if (!file_) throw std::runtime_error(zip_strerror(archive));
+  }
+
+  // That is where libzip verifies the checksum.
+  void read_to_end() {
+    std::array<char, 4096> rest{};
+    while (xsgetn(rest.data(), rest.size()) > 0) {
+    }
+  }
+
+ private:
+  std::streamsize xsgetn(char* bytes, std::streamsize size) override {
+    const zip_int64_t count = zip_fread(file_.get(), bytes, size);
+    if (count < 0) throw std::runtime_error(zip_file_strerror(file_.get()));
+    return count;
+  }
+
+  std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file_;
+};
+
 class NpzFile final : public DataFile {
  public:
   explicit NpzFile(const std::filesystem::path& path)
@@ -45,31 +68,21 @@ class NpzFile final : public DataFile {
   }
 
   RawArray read(std::size_t index) override {
-    std::string bytes = extract(index);
-    const std::uint64_t size = bytes.size();
-    std::istringstream stream(std::move(bytes));
+    zip_stat_t stored;
+    if (zip_stat_index(archive_.get(), index, 0, &stored) != 0)
+      throw std::runtime_error(zip_strerror(archive_.get()));
+    Entry entry(archive_.get(), index);
+    std::istream stream(&entry);
     try {
-      return read_npy(stream, size);
+      RawArray array = read_npy(stream, stored.size);
+      entry.read_to_end();
+      return array;
     } catch (const DataError& error) {
       throw DataError(fmt::format("in {}, {}", quote(names_[index]), error.what()), error.hint);
     }
   }
 
  private:
-  // Reads to the end, which is where libzip verifies the checksum.
-  std::string extract(std::size_t index) {
-    const std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> entry(zip_fopen_index(archive_.get(), index, 0),
-                                                                  zip_fclose);
-    if (!entry) throw std::runtime_error(zip_strerror(archive_.get()));
-    std::string bytes;
-    std::array<char, 1 << 16> block;
-    while (const zip_int64_t count = zip_fread(entry.get(), block.data(), block.size())) {
-      if (count < 0) throw std::runtime_error(zip_file_strerror(entry.get()));
-      bytes.append(block.data(), count);
-    }
-    return bytes;
-  }
-
   std::unique_ptr<zip_t, void (*)(zip_t*)> archive_;
 };
 
