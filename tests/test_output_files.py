@@ -2,6 +2,7 @@
 
 import csv
 import hashlib
+import json
 import shlex
 from html import unescape
 
@@ -55,7 +56,10 @@ def write(bnm):
 def test_a_sweep_has_its_binders_as_coordinates(write, out):
     write(SWEEP)
     names = {path.name for path in out.iterdir()}
-    assert names == {".bnm-files", "results.json", "report.html", "e.curve.csv", "e.curve.nc"}
+    assert names == {".bnm-files", "results.json", "tables.json", "report.html", "e.curve.csv", "e.curve.nc"}
+    manifest = json.loads((out / "tables.json").read_text())
+    assert manifest["format"] == 1
+    assert manifest["tables"] == {"e.curve.csv": {"experiment": "e", "report": "curve", "rows": 6}}
     curve = xr.load_dataset(out / "e.curve.nc")
     assert curve.attrs["bnm_format"] == "1"
     assert curve.width.dims == ("gain", "side")
@@ -70,6 +74,28 @@ def test_a_sweep_has_its_binders_as_coordinates(write, out):
         "width (ms)": [200] * 3 + [400] * 3,
         "is_left": [True, False, False] * 2,
     }
+
+
+def test_a_field_of_a_sweep_keeps_its_coordinates(write, out):
+    write(SWEEP.replace("report curve", "report curve.each.twice; report root = sqrt(2 * curve.width / 1 s)"))
+    assert xr.load_dataarray(out / "e.root.nc").sel(gain=5, side="left") == pytest.approx(0.8**0.5)
+    assert xr.load_dataarray(out / "e.curve.each.twice.nc").dims == ("gain", "side", "trial")
+
+
+def test_a_reported_sweep_leaves_out_the_trials_that_it_sums_up(write):
+    reports = write("""experiment e {
+      curve = sweep k in [1, 2] { each = trials 3 { x = k * trial }; total = sum(each.x) }
+      report curve
+      report curve.each
+    }""")
+    assert reports["curve"] == {"k": [1, 2], "total": [3, 6]}
+    assert reports["curve.each"]["x"] == [[0, 1, 2], [0, 2, 4]]
+
+
+def test_names_stay_inside_the_folder(write, out, tmp_path):
+    write('experiment e { report ["../../a", "/b"]; report [1] / 2 }')
+    assert {path.name for path in tmp_path.iterdir()} == {"main.bnm", "out"}
+    assert len(list(out.glob("e.*.csv"))) == 2
 
 
 def test_a_fit_is_laid_out_for_arviz(write, bnm, out):

@@ -4,6 +4,7 @@
 
 #include "compiler/domains/figure.h"
 #include "compiler/domains/report_notes.h"
+#include "compiler/elaborate/angles.h"
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
@@ -92,7 +93,7 @@ class Output {
   ir::Values values_;
 };
 
-// a == b or |a - b| <= tolerance, so that equal infinities agree.
+// a == b or |a - b| <= tolerance, so that equal infinities agree. Angles differ the short way round.
 Value is_near(Elaborator& e, const Operand& a, const Operand& b, const Operand& tolerance, bool in_percent) {
   return elementwise(e, {a, b, tolerance}, [&](const std::vector<Value>& x) {
     const auto real = [&](const Value& value) { return arithmetic_operand(e, value, Kind::Real); };
@@ -106,6 +107,10 @@ Value is_near(Elaborator& e, const Operand& a, const Operand& b, const Operand& 
     }
     in_common(e, left, allowed, "compare {0} to within {1}", a.span, tolerance.span);
     ir::Value* gap = e.ir.apply(ir::Code::Abs, {e.ir.apply(ir::Code::Subtract, {left.data, right.data})});
+    if (const auto* period = period_of(e, left.period ? left : right)) {
+      const Value turned = call_standard(e, "_wrap", {left.with(gap), *period});
+      gap = e.ir.apply(ir::Code::Abs, {turned.tensor()->data});
+    }
     ir::Value* is_finite =
         e.ir.apply(ir::Code::Less, {gap, e.ir.real(std::numeric_limits<double>::infinity())});
     ir::Value* is_close =
@@ -145,12 +150,12 @@ void add_comparison(Elaborator& e, const ast::Expect& claim, const ast::Binary& 
 
 }  // namespace
 
-void run_experiment(Elaborator& e, const ast::Statement& experiment) {
+Scope start_experiment(Elaborator& e, const ast::Statement& experiment) {
   Output(e, Channel::Role::Experiment, experiment).emit();
-  run_statements(e, experiment.as<ast::Experiment>()->body, in_experiment(Scope(*e.main_file)));
+  return in_experiment(Scope(*e.main_file));
 }
 
-void report(Elaborator& e, const ast::Statement& statement, const Value& value) {
+void report(Elaborator& e, const ast::Statement& statement, const Value& value, const Scope& scope) {
   const Elaborator::At at(e, statement.name_span);
   const ast::Definition& definition = *statement.as<ast::Definition>();
   const bool is_plot = definition.kind == ast::Definition::Kind::Plot;
@@ -168,10 +173,11 @@ void report(Elaborator& e, const ast::Statement& statement, const Value& value) 
   }
   Output output(e, role, statement);
   if (is_plot) return output.emit_plot(value, definition.value->span);
-  output.add_all(value, {}, definition.type || !definition.binds);
+  const Value shown = without_inner_trials(e, statement, value);
+  output.add_all(shown, {}, definition.type || !definition.binds);
   if (output.is_empty()) as_tensor(e, value.record() != nullptr ? Value{} : value, "a report");
   if (e.settings.draws_figures) {
-    for (const Note& note : notes_on(e, statement, value))
+    for (const Note& note : notes_on(e, statement, shown, scope))
       output.add(note.tensor, note.path, note.tensor.unit_is_declared);
   }
   output.emit();

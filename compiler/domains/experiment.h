@@ -5,9 +5,10 @@
 
 namespace bnm::domains {
 
-void run_experiment(Elaborator& e, const ast::Statement& experiment);
+// Gives the scope in which its statements run.
+Scope start_experiment(Elaborator& e, const ast::Statement& experiment);
 // Also a `plot`.
-void report(Elaborator& e, const ast::Statement& statement, const Value& value);
+void report(Elaborator& e, const ast::Statement& statement, const Value& value, const Scope& scope);
 void expect(Elaborator& e, const ast::Statement& statement, const Scope& scope);
 
 }  // namespace bnm::domains

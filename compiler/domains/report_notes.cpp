@@ -1,9 +1,11 @@
 #include "compiler/domains/report_notes.h"
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/expressions.h"
 
 namespace bnm::domains {
 namespace {
@@ -25,9 +27,12 @@ const ast::Sweep* sweep_named(const ast::Statements& statements, const std::stri
   return nullptr;
 }
 
-// The sweep that the report is, or names in its experiment or its file.
-const ast::Sweep* sweep_of(const File& file, const ast::Statement& report) {
-  const ast::Expr& shown = *report.as<ast::Definition>()->value;
+// The sweep that a part of the report is, or names in its experiment or its file.
+const ast::Sweep* sweep_of(const File& file, const ast::Statement& report, const ast::Expr& shown) {
+  if (const auto* member = shown.as<ast::Member>()) {
+    const ast::Sweep* outer = sweep_of(file, report, *member->target);
+    return outer != nullptr ? sweep_named(outer->body, member->name) : nullptr;
+  }
   const auto* name = shown.as<ast::Name>();
   if (name == nullptr) return shown.as<ast::Sweep>();
   for (const ast::Statement& statement : file.statements) {
@@ -39,6 +44,75 @@ const ast::Sweep* sweep_of(const File& file, const ast::Statement& report) {
   }
   return sweep_named(file.statements, name->name);
 }
+
+const ast::Expr& shown_by(const ast::Statement& report) { return *report.as<ast::Definition>()->value; }
+
+Value table_of(const ast::Sweep& sweep, const Value& value) {
+  if (value.record() == nullptr) return value;
+  Record table;
+  for (const Field& field : value.record()->fields) {
+    const ast::Sweep* inner = sweep_named(sweep.body, field.name);
+    if (inner == nullptr) {
+      table.set(field.name, field.value);
+    } else if (inner->binders[0].name != "trial" || sweep.body.back().name == field.name) {
+      table.set(field.name, table_of(*inner, field.value));
+    }
+  }
+  return table;
+}
+
+// Finds the binders that label an array: a field of a sweep, or arithmetic on one that keeps its shape.
+class Coordinates {
+ public:
+  Coordinates(Elaborator& e, const ast::Statement& report, const Tensor& array, const Scope& scope)
+      : e_(e), report_(report), array_(array), scope_(scope) {}
+
+  std::vector<Note> of(const ast::Expr& part) {
+    if (const auto* call = part.as<ast::Call>(); call != nullptr && is_elementwise(*call))
+      return of(*call->arguments[0].value);
+    if (const auto* binary = part.as<ast::Binary>();
+        binary != nullptr && binary->op != ast::Operator::Product) {
+      std::vector<Note> notes = of(*binary->left);
+      return notes.empty() ? of(*binary->right) : notes;
+    }
+    const auto* member = part.as<ast::Member>();
+    if (member == nullptr || !is_path(part) || sweep_of(*e_.main_file, report_, *member->target) == nullptr)
+      return {};
+    const Value field = evaluate(e_, part, scope_);
+    const bool has_its_shape = field.tensor() != nullptr && field.tensor()->data->shape == array_.data->shape;
+    return has_its_shape ? binders_of(*member->target) : std::vector<Note>{};
+  }
+
+ private:
+  static bool is_elementwise(const ast::Call& call) {
+    static const std::set<std::string> kNames{"abs", "exp", "float", "log", "log10", "log2", "sqrt"};
+    const auto* name = call.callee->as<ast::Name>();
+    return name != nullptr && kNames.contains(name->name) && call.arguments.size() == 1;
+  }
+
+  static bool is_path(const ast::Expr& part) {
+    const auto* member = part.as<ast::Member>();
+    return member != nullptr ? is_path(*member->target) : part.as<ast::Name>() != nullptr;
+  }
+
+  // Those of the sweeps around it come first.
+  std::vector<Note> binders_of(const ast::Expr& sweep) {
+    const auto* member = sweep.as<ast::Member>();
+    std::vector<Note> notes = member != nullptr ? binders_of(*member->target) : std::vector<Note>{};
+    const Value fields = evaluate(e_, sweep, scope_);
+    for (const ast::Binder& binder : sweep_of(*e_.main_file, report_, sweep)->binders) {
+      const Value* values = fields.record() != nullptr ? fields.record()->find(binder.name) : nullptr;
+      if (values == nullptr || values->tensor() == nullptr) break;
+      notes.push_back({{"_coordinate", binder.name}, *values->tensor()});
+    }
+    return notes;
+  }
+
+  Elaborator& e_;
+  const ast::Statement& report_;
+  const Tensor& array_;
+  const Scope& scope_;
+};
 
 void add_binders(Elaborator& e, const ast::Sweep& sweep, const Path& path, std::int64_t axis,
                  std::vector<Note>& notes) {
@@ -93,7 +167,8 @@ std::vector<Note> draws_of(Elaborator& e, const Record& fit) {
 
 }  // namespace
 
-std::vector<Note> notes_on(Elaborator& e, const ast::Statement& report, const Value& value) {
+std::vector<Note> notes_on(Elaborator& e, const ast::Statement& report, const Value& value,
+                           const Scope& scope) {
   std::vector<Note> notes;
   const Record* record = value.record();
   if (record != nullptr && record->find("_latents") != nullptr) notes = draws_of(e, *record);
@@ -103,8 +178,18 @@ std::vector<Note> notes_on(Elaborator& e, const ast::Statement& report, const Va
     array.path.insert(array.path.begin(), "_chain");
     if (const Tensor* chain = tag_of(array, "chain")) notes.push_back({array.path, *chain});
   }
-  if (const ast::Sweep* sweep = sweep_of(*e.main_file, report)) add_binders(e, *sweep, {"_binder"}, 0, notes);
+  const ast::Expr& shown = shown_by(report);
+  if (const ast::Sweep* sweep = sweep_of(*e.main_file, report, shown);
+      sweep != nullptr && !shown.as<ast::Member>())
+    add_binders(e, *sweep, {"_binder"}, 0, notes);
+  if (const Tensor* array = value.tensor())
+    std::ranges::copy(Coordinates(e, report, *array, scope).of(shown), std::back_inserter(notes));
   return notes;
+}
+
+Value without_inner_trials(const Elaborator& e, const ast::Statement& report, const Value& value) {
+  const ast::Sweep* sweep = sweep_of(*e.main_file, report, shown_by(report));
+  return sweep != nullptr ? table_of(*sweep, value) : value;
 }
 
 }  // namespace bnm::domains

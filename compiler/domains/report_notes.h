@@ -8,6 +8,7 @@ namespace bnm::domains {
 
 // An output whose path starts with one of these, and goes on with the path of what it describes:
 //   _binder        the axis along which that field of a sweep is its binder
+//   _coordinate    the binders of the sweep whose field the report is, in the order of their axes
 //   _chain         the chain of each draw
 //   _posterior     the draws of a fit's latent variable, and _sample_stats those of its sampler's statistics
 //   _points        the same of a weighted fit, whose weights are `_points.weight`
@@ -18,6 +19,11 @@ struct Note {
 
 // `value` is what the `report` statement shows.
 std::vector<Note> notes_on(elaborate::Elaborator& e, const ast::Statement& report,
-                           const elaborate::Value& value);
+                           const elaborate::Value& value, const elaborate::Scope& scope);
+
+// A reported sweep is a table: it leaves out the `trials` in its body that later lines sum up, so that they
+// are not stored.
+elaborate::Value without_inner_trials(const elaborate::Elaborator& e, const ast::Statement& report,
+                                      const elaborate::Value& value);
 
 }  // namespace bnm::domains

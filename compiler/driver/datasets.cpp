@@ -90,6 +90,7 @@ class Describer {
       }
       dataset.variables.push_back(std::move(variable));
     }
+    if (dataset.variables.size() == 1) add_coordinates(dataset.variables);
     return dataset;
   }
 
@@ -171,6 +172,23 @@ class Describer {
         continue;
       if (is_timeless && key.column->layout.path.back() == "t") continue;
       if (starts_with(path, owner_of(key.column->layout.path))) variable.axes.push_back(key.axis_name());
+    }
+  }
+
+  // Those of a lone field of a sweep. A binder that is reported itself needs none.
+  void add_coordinates(std::vector<Variable>& variables) const {
+    for (const Column& note : report_.notes) {
+      if (note.layout.path[0] != "_coordinate") continue;
+      const std::size_t axis = variables.size() - 1;
+      const std::string& name = note.layout.path[1];
+      if (axis >= std::min(note.shape.size(), variables[0].shape.size()) ||
+          note.shape[axis] != variables[0].shape[axis] ||
+          std::ranges::count(variables, name, &Variable::name) > 0)
+        return;
+      const Key key = make_key(note, axis);
+      if (!key.is_coordinate) return;
+      variables[0].axes[axis] = name;
+      variables.push_back({name, &note, {note.shape[axis]}, {name}, key.stride});
     }
   }
 

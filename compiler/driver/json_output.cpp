@@ -1,8 +1,10 @@
 #include "compiler/driver/json_output.h"
 
 #include <cmath>
+#include <functional>
 #include <nlohmann/json.hpp>
 
+#include "compiler/driver/number_text.h"
 #include "compiler/support/overloaded.h"
 
 namespace bnm::driver {
@@ -10,61 +12,109 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
-// JSON has no infinity, and `null` means a missing value, so one is written as a string.
-Json to_json(const Cell& cell) {
-  return std::visit(
-      Overloaded{[](std::monostate) { return Json(); },
-                 [](double real) { return std::isinf(real) ? Json(real > 0 ? "inf" : "-inf") : Json(real); },
-                 [](const auto& other) { return Json(other); }},
-      cell);
-}
+std::string dumped(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
-Json nested(const Column& column, std::size_t axis, std::size_t& position) {
-  if (axis == column.shape.size()) return to_json(column.cell(position++));
-  Json rows = Json::array();
-  for (std::int64_t k = 0; k < column.shape[axis]; ++k) rows.push_back(nested(column, axis + 1, position));
-  return rows;
-}
+// Values are written as text at once: a tree of them would cost five times as much.
+class ReportWriter {
+ public:
+  explicit ReportWriter(std::string& text) : text_(text) {}
 
-Json to_json(const Report& report) {
-  Json whole{{"value", nullptr}, {"unit", nullptr}};
-  for (const Column& column : report.columns) {
-    Json* value = &whole["value"];
-    Json* unit = &whole["unit"];
-    for (const std::string& name : column.layout.path) {
-      value = &(*value)[name];
-      unit = &(*unit)[name];
-    }
-    std::size_t position = 0;
-    *value = nested(column, 0, position);
-    *unit = column.layout.unit.text;
+  void write(const Report& report) {
+    text_ += R"({"value":)";
+    fields(report.columns, 0, [this](const Column& column) {
+      std::size_t position = 0;
+      nested(column, 0, position);
+    });
+    text_ += R"(,"unit":)";
+    fields(report.columns, 0, [this](const Column& column) { text_ += dumped(column.layout.unit.text); });
+    text_ += '}';
   }
-  return whole;
+
+ private:
+  // The columns share the first `depth` names of their paths.
+  void fields(std::span<const Column> columns, std::size_t depth,
+              const std::function<void(const Column&)>& leaf) {
+    if (columns[0].layout.path.size() == depth) return leaf(columns[0]);
+    for (auto first = columns.begin(); first != columns.end();) {
+      const std::string& name = first->layout.path[depth];
+      const auto end = std::find_if(first, columns.end(),
+                                    [&](const Column& next) { return next.layout.path[depth] != name; });
+      text_ += (first == columns.begin() ? '{' : ',') + dumped(name) + ':';
+      fields({first, end}, depth + 1, leaf);
+      first = end;
+    }
+    text_ += '}';
+  }
+
+  void nested(const Column& column, std::size_t axis, std::size_t& position) {
+    if (axis == column.shape.size()) {
+      return std::visit(Overloaded{[this](std::monostate) { text_ += "null"; },
+                                   [this](std::string_view label) { text_ += dumped(label); },
+                                   [this](double value) { real(value); },
+                                   [this](auto whole) { append_number(text_, whole); }},
+                        column.cell(position++));
+    }
+    text_ += '[';
+    for (std::int64_t k = 0; k < column.shape[axis]; ++k) {
+      if (k > 0) text_ += ',';
+      nested(column, axis + 1, position);
+    }
+    text_ += ']';
+  }
+
+  // JSON has no infinity, and `null` means a missing value, so one is written as a string.
+  void real(double value) {
+    if (std::isinf(value)) {
+      text_ += value > 0 ? R"("inf")" : R"("-inf")";
+      return;
+    }
+    append_number(text_, value);
+    if (std::abs(value) < 1e16 && value == std::trunc(value)) text_ += ".0";
+  }
+
+  std::string& text_;
+};
+
+void write_experiment(std::string& text, const Experiment& experiment) {
+  Json expects = Json::array();
+  text += R"({"reports":{)";
+  for (const auto& entry : experiment.entries) {
+    if (const auto* claim = std::get_if<Expectation>(&entry)) {
+      expects.push_back({{"line", claim->span.line}, {"passed", claim->passed}});
+      continue;
+    }
+    text += (text.ends_with('{') ? "" : ",") + dumped(std::get<Report>(entry).name) + ':';
+    ReportWriter(text).write(std::get<Report>(entry));
+  }
+  text += R"(},"expects":)" + dumped(expects) + '}';
 }
 
 }  // namespace
 
+std::string to_manifest(const std::vector<TableFile>& tables, const std::string& version) {
+  Json files = Json::object();
+  for (const TableFile& table : tables)
+    files[table.name] = {{"experiment", table.experiment}, {"report", table.report}, {"rows", table.rows}};
+  return dumped({{"format", 1}, {"source", version}, {"tables", files}}) + '\n';
+}
+
 std::string to_json(const Results& results) {
-  Json experiments = Json::object();
+  std::string text =
+      dumped({{"format", 1},
+              {"seed", results.seed},
+              {"timing", {{"compile_s", results.compile_seconds}, {"run_s", results.run_seconds}}}});
+  text.back() = ',';
+  text += R"("experiments":{)";
   for (const Experiment& experiment : results.experiments) {
-    Json reports = Json::object();
-    Json expects = Json::array();
-    for (const auto& entry : experiment.entries) {
-      std::visit(Overloaded{[&](const Report& report) { reports[report.name] = to_json(report); },
-                            [&](const Expectation& claim) {
-                              expects.push_back({{"line", claim.span.line}, {"passed", claim.passed}});
-                            }},
-                 entry);
-    }
-    experiments[experiment.name] = {{"reports", std::move(reports)}, {"expects", std::move(expects)}};
+    text += (text.ends_with('{') ? "" : ",") + dumped(experiment.name) + ':';
+    write_experiment(text, experiment);
   }
-  Json whole{{"format", 1},
-             {"seed", results.seed},
-             {"timing", {{"compile_s", results.compile_seconds}, {"run_s", results.run_seconds}}},
-             {"experiments", std::move(experiments)}};
+  text += '}';
   if (results.failure)
-    whole["error"] = {{"line", results.failure->span.line}, {"message", results.failure->message}};
-  return whole.dump(-1, ' ', false, Json::error_handler_t::replace) + '\n';
+    text += R"(,"error":)" +
+            dumped({{"line", results.failure->span.line}, {"message", results.failure->message}});
+  text += "}\n";
+  return text;
 }
 
 }  // namespace bnm::driver

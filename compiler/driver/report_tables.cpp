@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "compiler/driver/like_records.h"
+#include "compiler/driver/number_text.h"
 #include "compiler/support/overloaded.h"
 
 namespace bnm::driver {
@@ -107,14 +108,14 @@ std::vector<Table> tables_of(const Report& report) {
 
 std::string to_csv(const Table& table) {
   // An empty line would be skipped by most readers.
-  const std::string missing = table.fields.size() == 1 ? "NA" : "";
-  const Overloaded spell{[&](std::monostate) { return missing; },
-                         [](const std::string& text) { return csv_text(text); },
-                         [](auto number) { return fmt::to_string(number); }};
+  const std::string_view missing = table.fields.size() == 1 ? "NA" : "";
   std::string text;
+  const Overloaded write{[&](std::monostate) { text += missing; },
+                         [&](const std::string& label) { text += csv_text(label); },
+                         [&](auto number) { append_number(text, number); }};
   for (std::size_t line = 0; line <= table.rows; ++line) {
     for (const Table::Field& field : table.fields) {
-      text += line == 0 ? csv_text(field.heading) : std::visit(spell, field.at(line - 1));
+      std::visit(write, line == 0 ? Table::Entry(field.heading) : field.at(line - 1));
       text += &field == &table.fields.back() ? '\n' : ',';
     }
   }

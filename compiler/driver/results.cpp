@@ -4,12 +4,14 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cmath>
 #include <numeric>
 
 #include "compiler/driver/figure_output.h"
 #include "compiler/support/overloaded.h"
+#include "runtime/io/large_vector.h"
 
 namespace bnm::driver {
 namespace {
@@ -25,7 +27,16 @@ constexpr int kMessageDigits = 6;
 double in_unit(double si, long double scale) {
   if (scale == 1) return si;
   const auto plain = static_cast<double>(si / scale);
-  const double tidy = std::strtod(fmt::format("{:.15g}", plain).c_str(), nullptr);
+  // To 15 digits. A power of ten is exact up to 1e22, so the division rounds as reading those digits would.
+  static constexpr auto kPowers = [] {
+    std::array<double, 23> powers{1};
+    for (std::size_t k = 1; k < powers.size(); ++k) powers[k] = 10 * powers[k - 1];
+    return powers;
+  }();
+  const double decimals = 14 - std::floor(std::log10(std::abs(plain)));
+  if (!(decimals >= 0 && decimals < kPowers.size())) return plain;
+  const double power = kPowers[static_cast<std::size_t>(decimals)];
+  const double tidy = std::rint(plain * power) / power;
   return static_cast<double>(tidy * scale) == si ? tidy : plain;
 }
 
@@ -33,6 +44,7 @@ Column copy_column(const Program& program, const elaborate::Column& layout, cons
   Column column{layout, {value.shape, value.shape + layout.rank}, {}, &program};
   const std::int64_t count =
       std::reduce(column.shape.begin(), column.shape.end(), std::int64_t{1}, std::multiplies{});
+  column.bits = io::reserved<std::int64_t>(count);
   if (layout.kind == Kind::Bool) {
     const auto* first = static_cast<const std::uint8_t*>(value.data);
     column.bits.assign(first, first + count);

@@ -157,7 +157,7 @@ class Runner {
     Scope sized = scope;
     const Thunk define = [&] { return evaluate_definition(e_, statement, sized); };
     const Value value = definition->kind == Plot ? evaluate_plot(e_, define) : define();
-    if (definition->is_shown()) e_.domains.report(e_, statement, force(e_, value));
+    if (definition->is_shown()) e_.domains.report(e_, statement, force(e_, value), scope);
     return definition->binds ? bind_name(e_, statement, value, sized) : scope;
   }
 

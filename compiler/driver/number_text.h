@@ -1,0 +1,17 @@
+#pragma once
+
+#include <fmt/compile.h>
+
+#include <array>
+#include <string>
+
+namespace bnm::driver {
+
+// With the fewest digits that tell it from its neighbours.
+template <typename Number>
+void append_number(std::string& text, Number number) {
+  std::array<char, 32> digits;
+  text.append(digits.data(), fmt::format_to(digits.data(), FMT_COMPILE("{}"), number) - digits.data());
+}
+
+}  // namespace bnm::driver
