@@ -200,6 +200,61 @@ def test_matches_numpy(bnm, tmp_path, topic):
         np.testing.assert_allclose(found, wanted, rtol=1e-8, atol=1e-12, err_msg=call, strict=True)
 
 
+# A spike at every sample of the last 100 ms of an hour.
+LATE = 3600 * FS - 3000 + np.arange(3000)
+ON_EDGES = {
+    "bin_spikes(spikes, 1 ms, window = [3599.9 s, 1 h])[:, 0]": [30] * 100,
+    "bin_spikes(spikes, 1 / 30 kHz, window = [3599.9 s, 1 h])[:, 0]": [1] * 3000,
+    "population_rate(spikes, 0.1 s)[-2..]": [0, FS],
+    "spike_counts(spikes, window = [3599.901 s, 3599.973 s])": [72 * 30],
+    "psth(align_spikes(spikes, spikes.t[[307, 611]], [-10 ms, 10 ms]), 0.1 ms).counts": [6] * 200,
+    "autocorrelogram(spikes, 0.2 ms, 0.4 ms).counts": [
+        sum(3000 - abs(lag) for lag in range(6 * k - 3, 6 * k + 3) if lag) for k in range(-2, 3)
+    ],
+    "histogram(spikes.t, 100, range = [3599.9 s, 1 h]).counts": [30] * 100,
+    "histogram(spikes.t, 3599.9 s + arange(101) * 1 ms).counts": [30] * 100,
+    "histogram(spikes.t - spikes.t[0], 100, range = [0 ms, 100 ms]).counts": [30] * 100,
+    "histogram(spikes.t[30..] - spikes.t[..-30], [0 ms, 1 ms, 2 ms]).counts": [0, 2970],
+    "histogram(isi(spikes), 3, range = [0 ms, 0.1 ms]).counts": [0, 2999, 0],
+}
+
+
+@pytest.mark.parametrize(("unit", "times"), [("s", LATE / FS), ("ms", LATE / 30), ("s", LATE * (1 / FS))])
+def test_spikes_on_bin_edges_late_in_an_hour(bnm, tmp_path, unit, times):
+    np.savetxt(tmp_path / "t.csv", times, "%.17g")
+    reports = "".join(f"  report case{number} = {call}\n" for number, call in enumerate(ON_EDGES))
+    found = bnm(f"""data t: {unit}[N] = "t.csv"
+        spikes = spike_trains(t, window = 1 h)
+        experiment e {{\n{reports}}}""").reports
+    assert dict(zip(ON_EDGES, found.values(), strict=True)) == ON_EDGES
+
+
+def test_simulated_spikes_on_bin_edges(bnm):
+    found = bnm("""neuron Clock() { spike when tick >= 0 }
+        circuit One() { group cell[1] = Clock() }
+        experiment e {
+          spikes = simulate(One(), 20 s, dt = 1 / 30 kHz, skip = 19.9 s).cell.spikes
+          report binned = bin_spikes(spikes, 1 ms)[:, 0]
+          report counted = histogram(spikes.t, 100, range = [19.9 s, 20 s]).counts
+        }""").reports
+    assert found == {"binned": [30] * 100, "counted": [30] * 100}
+
+
+def test_fourier_transforms_of_every_kind_of_length(bnm, tmp_path):
+    lengths = [*range(1, 20), 59, 67, 77, 134, 256, 1000, 1009, 2310, 3001]
+    np.savez(tmp_path / "d.npz", x=x, y=y, n=lengths)
+    found = bnm("""data d: {x: real[T], y: real[T], n: int[K]} = "d.npz"
+        each = sweep n in d.n { whole = fft({re: d.x[..n], im: d.y[..n]}); half = rfft(d.x[..n]) }
+        experiment e { report each.whole; report each.half }""").reports
+    for name, transform in {
+        "whole": lambda n: np.fft.fft((x + 1j * y)[:n]),
+        "half": lambda n: np.fft.rfft(x[:n]),
+    }.items():
+        parts = found[f"each.{name}"]
+        expected = np.concatenate([transform(n) for n in lengths])
+        np.testing.assert_allclose(parts["re"] + 1j * np.array(parts["im"]), expected, rtol=1e-13, atol=1e-10)
+
+
 def test_count_correlations_of_many_busy_neurons(bnm, tmp_path):
     counts = np.random.default_rng(2).poisson(1, (600, 200))
     steps, cells = (np.repeat(index.ravel(), counts.ravel()) for index in np.indices(counts.shape))
