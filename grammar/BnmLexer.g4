@@ -1,5 +1,6 @@
 // The tokens of BNM. compiler/syntax/token_filter.cpp settles what depends on context: which newlines end
 // a statement, which words are keywords where they stand, and which braces open a record.
+// compiler/syntax/characters.cpp has already put ASCII for typographic signs.
 lexer grammar BnmLexer;
 
 tokens {
@@ -43,14 +44,14 @@ ASSIGN: '=';
 UPDATE: '+=' | '-=' | '*=' | '/=';
 TILDE: '~';
 PLUS: '+';
-MINUS: '-' | '\u2212' | '\u2013';  // The minus sign and the en dash, as pasted from a paper.
-STAR: '*' | '\u00D7' | '\u00B7';
+MINUS: '-';
+STAR: '*';
 SLASH: '/';
 FLOOR_SLASH: '//';
 CARET: '^';
 AT: '@';
 PERCENT: '%';
-PRIME: '\'' | '\u2032' | '\u2019';
+PRIME: '\'';
 COMPARE: '==' | '!=' | '<' | '<=' | '>' | '>=';
 
 INT: DIGITS;
@@ -59,9 +60,9 @@ FLOAT: DIGITS? '.' DIGITS EXPONENT? | DIGITS EXPONENT;
 STRING: '"' (~["\\\r\n] | '\\' ~[\r\n])* '"';
 NAME: [\p{L}_] [\p{L}\p{M}\p{N}_]* | '\u00B0';
 
-NEWLINE: '\r'? '\n' | '\r';
+NEWLINE: '\r'? '\n';
 COMMENT: '#' ~[\r\n]* -> skip;
-SPACE: [ \t\u00A0\u2009\u202F\uFEFF]+ -> skip;
+SPACE: [ \t]+ -> skip;
 UNKNOWN: .;
 
 fragment DIGITS: [0-9]+ ('_' [0-9]+)*;

@@ -25,6 +25,7 @@ Failure failed_check(std::int64_t site, std::int64_t failed, const std::int64_t*
 const void* input(Context* context, std::int64_t slot) { return context->run.host.inputs[slot]; }
 
 void output(Context* context, std::int64_t channel, const Operand* values, std::int64_t count) {
+  context->tell_warnings();
   context->run.host.output(channel, {values, values + count});
 }
 

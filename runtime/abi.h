@@ -46,6 +46,22 @@ std::int64_t count_rows(Bag* bag);
 // Allocates the pieces joined in the order of their turns, and ends the bag.
 void* join(Context* context, Bag* bag, std::int64_t site);
 
+struct Rows {
+  std::byte* data;
+  std::int64_t row_bytes;
+};
+
+// A sweep that lies in no loops but other sweeps. Its chunks can be saved, and shared among ranks, so here
+// is all that they write beside their partials.
+struct OuterSweep {
+  const Rows* collected;
+  std::int64_t collects;
+  Bag* const* bags;
+  std::int64_t appends;
+  std::int64_t depth;        // How many outer sweeps lie around it.
+  std::int64_t inner_tasks;  // That a sweep in its body offers, if nearly all the work is there, or else 0.
+};
+
 struct ChunkedLoop {
   // Runs some turns. A fold starts from its identity and leaves its carries in `partial`.
   void (*body)(Context*, void* captures, std::int64_t begin, std::int64_t end, std::byte* partial);
@@ -59,6 +75,7 @@ struct ChunkedLoop {
   std::byte* total;            // Takes the merge of all partials.
   double* turn_seconds;        // What a turn took when this loop last ran, or 0. It never changes a result.
   std::int64_t site;
+  const OuterSweep* outer;  // Null unless it is one.
 };
 
 void run_chunks(Context* context, const ChunkedLoop* loop);

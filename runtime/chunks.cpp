@@ -2,11 +2,11 @@
 #include <tbb/task_arena.h>
 
 #include <algorithm>
-#include <chrono>
 
-#include "runtime/abi.h"
-#include "runtime/context.h"
+#include "runtime/cluster/ranks.h"
 #include "runtime/numerics/in_parallel.h"
+#include "runtime/outer_sweep.h"
+#include "runtime/stopwatch.h"
 
 namespace bnm::runtime {
 namespace {
@@ -15,8 +15,11 @@ using std::int64_t;
 
 // Less work than this does not repay waking another thread.
 constexpr double kWorthForking = 20e-6;
+// With less than this, it does not matter which of a sweep's chunks go first.
+constexpr double kWorthOrdering = 2e-3;
 // Chunks are this fine so that no thread idles long at the end of a loop.
 constexpr int64_t kSweepChunks = 256;
+constexpr int64_t kLongSweepChunks = 1024;
 constexpr int64_t kOtherChunks = 64;
 // The partials that may wait to be merged, unless there are more threads than fit.
 constexpr int64_t kWaitingBytes = 16 << 20;
@@ -28,6 +31,10 @@ int64_t divide_up(int64_t count, int64_t size) { return (count + size - 1) / siz
 int64_t chunk_size(const ChunkedLoop& loop) {
   constexpr int64_t kLightTurns = 8, kLightVectors = 64, kFewestSweepChunks = 16;
   int64_t size = divide_up(loop.count, loop.is_sweep != 0 ? kSweepChunks : kOtherChunks);
+  if (loop.is_sweep != 0) {
+    const int64_t smallest = loop.lanes > 1 ? loop.lanes * kLightVectors : 1;
+    size = std::max(std::min(size, smallest), divide_up(loop.count, kLongSweepChunks));
+  }
   if (loop.merge != nullptr) {
     const int64_t accumulated = loop.partial_bytes / int64_t{sizeof(double)} * loop.lanes;
     if (loop.is_sweep != 0) {
@@ -38,16 +45,6 @@ int64_t chunk_size(const ChunkedLoop& loop) {
   }
   return std::max<int64_t>(1, divide_up(size, loop.lanes)) * loop.lanes;
 }
-
-class Stopwatch {
- public:
-  [[nodiscard]] double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - start_).count();
-  }
-
- private:
-  std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
-};
 
 // Each thread starts on the same run of chunks every time, so that a state that is updated in every step
 // stays in that thread's cache. Then it helps with the others' runs.
@@ -76,6 +73,22 @@ class Shares {
   std::vector<Share> shares_;
 };
 
+void run_in_shares(Context& context, Wave& wave) {
+  const int64_t workers = std::min<int64_t>(context.run.threads, wave.end - wave.first);
+  Shares shares(wave.first, wave.end, workers);
+  const auto work = [&](int64_t /*worker*/) {
+    const Stopwatch stopwatch;
+    Context own(context.run);
+    shares.take_each(tbb::this_task_arena::current_thread_index(), [&](int64_t chunk) {
+      if (chunk < wave.reached()) wave.run(own, chunk);
+    });
+    wave.busy_seconds += stopwatch.seconds();
+  };
+  const auto fork = [&] { in_parallel(workers, std::cref(work)); };
+  // While it waits, a thread within a chunk must not begin another, far longer task of the loop around it.
+  context.is_first ? fork() : tbb::this_task_arena::isolate(fork);
+}
+
 // It has no destructor, since a failure jumps over it.
 class Chunks {
  public:
@@ -83,15 +96,24 @@ class Chunks {
       : context_(context), loop_(loop), size_(chunk_size(loop)), count_(divide_up(loop.count, size_)) {}
 
   void run() {
-    if (count_ <= 1 || context_.run.threads == 1) return run_here();
+    const Run& run = context_.run;
+    if (loop_.outer != nullptr) {
+      ++context_.sweeps_begun;
+      if (run.host.progress != nullptr || context_.ranks != nullptr) return run_in_waves(run_outer_sweep);
+    }
+    if (count_ <= 1 || run.threads == 1) return run_here();
+    // An outer sweep is long enough for a thread that comes free later to join it.
+    if (loop_.outer == nullptr && run.busy_threads.load(std::memory_order_relaxed) >= run.threads)
+      return run_here();
     const std::atomic_ref<double> turn_seconds(*loop_.turn_seconds);
     const double expected = turn_seconds.load(std::memory_order_relaxed) * static_cast<double>(loop_.count);
-    if (expected > 0 && expected < kWorthForking) {
+    const auto is_below = [&](double seconds) { return expected > 0 && expected < seconds; };
+    if (is_below(kWorthForking)) {
       const Stopwatch stopwatch;
       run_here();
       busy_seconds_ = stopwatch.seconds();
     } else {
-      run_on_threads();
+      run_in_waves(loop_.outer != nullptr && !is_below(kWorthOrdering) ? run_outer_sweep : run_in_shares);
     }
     // Seldom written, because the threads of an enclosing loop all read it.
     if (busy_seconds_ > 1.5 * expected || busy_seconds_ < expected / 1.5) {
@@ -100,11 +122,7 @@ class Chunks {
   }
 
  private:
-  void run_chunk(Context& context, int64_t chunk, std::byte* partial) const {
-    const int64_t begin = chunk * size_;
-    loop_.body(&context, loop_.body_captures, begin, std::min(begin + size_, loop_.count),
-               chunk == 0 ? loop_.total : partial);
-  }
+  using RunWave = void (*)(Context&, Wave&);
 
   void merge(int64_t chunk, std::byte* partial) const {
     if (loop_.merge != nullptr && chunk > 0)
@@ -123,21 +141,26 @@ class Chunks {
     const int64_t start = mark(&context_);
     std::byte* partial = allocate_partials(1);
     for (int64_t chunk = 0; chunk < count_; ++chunk) {
-      run_chunk(context_, chunk, partial);
+      const int64_t begin = chunk * size_;
+      loop_.body(&context_, loop_.body_captures, begin, std::min(begin + size_, loop_.count),
+                 chunk == 0 ? loop_.total : partial);
       merge(chunk, partial);
     }
     release(&context_, start);
   }
 
-  void run_on_threads() {
+  void run_in_waves(RunWave how) {
+    if (count_ == 0) return run_here();
+    const bool has_ranks = loop_.outer != nullptr && context_.ranks != nullptr;
+    const int64_t threads = has_ranks ? context_.ranks->all_threads() : context_.run.threads;
     const int64_t fitting = kWaitingBytes / std::max<int64_t>(1, loop_.partial_bytes);
     const int64_t wave =
-        std::min(count_, std::max<int64_t>(1, fitting / context_.run.threads) * context_.run.threads);
+        fitting >= count_ ? count_ : std::min(count_, std::max<int64_t>(1, fitting / threads) * threads);
     const int64_t start = mark(&context_);
     std::byte* partials = allocate_partials(wave);
     for (int64_t first = 0; first < count_; first += wave) {
       const int64_t end = std::min(first + wave, count_);
-      const int64_t reached = run_wave(first, end, partials);
+      const int64_t reached = run_wave(how, first, end, partials);
       for (int64_t chunk = first; chunk < reached; ++chunk) {
         merge(chunk, partials + (chunk - first) * loop_.partial_bytes);
       }
@@ -147,35 +170,17 @@ class Chunks {
   }
 
   // Gives the lowest chunk that failed, whose failure is then the context's, or else `end`.
-  int64_t run_wave(int64_t first, int64_t end, std::byte* partials) {
-    const int64_t workers = std::min<int64_t>(context_.run.threads, end - first);
-    Shares shares(first, end, workers);
-    std::atomic<int64_t> reached = end;
-    std::mutex mutex;
-    std::map<int64_t, Warnings> warnings;  // Of each chunk that has any.
-    const auto work = [&](int64_t /*worker*/) {
-      const Stopwatch stopwatch;
-      Context own(context_.run);
-      shares.take_each(tbb::this_task_arena::current_thread_index(), [&](int64_t chunk) {
-        if (chunk >= reached) return;
-        own.attempt([&] { run_chunk(own, chunk, partials + (chunk - first) * loop_.partial_bytes); });
-        if (own.warnings.empty() && !own.failure) return;
-        const std::scoped_lock lock(mutex);
-        warnings[chunk].swap(own.warnings);
-        if (own.failure && chunk < reached) {
-          reached = chunk;
-          context_.failure = own.failure;
-        }
-        own.failure.reset();
-      });
-      const std::scoped_lock lock(mutex);
-      busy_seconds_ += stopwatch.seconds();
-    };
-    in_parallel(workers, std::cref(work));
-    for (auto& [chunk, found] : warnings) {
-      if (chunk <= reached) context_.warnings.merge(found);
+  int64_t run_wave(RunWave how, int64_t first, int64_t end, std::byte* partials) {
+    Wave wave(loop_, size_, first, end, partials);
+    try {
+      how(context_, wave);
+    } catch (...) {
+      std::call_once(context_.run.has_thrown, [&] { context_.run.thrown = std::current_exception(); });
+      wave.note(first, {.failure = Failure{Failure::Kind::Stopped}});
     }
-    return reached;
+    wave.hand_to(context_);
+    busy_seconds_ += wave.busy_seconds;
+    return wave.reached();
   }
 
   Context& context_;

@@ -13,6 +13,8 @@
 namespace bnm::runtime {
 
 struct Context;
+class ProgressFile;
+class Ranks;
 struct Watch;
 using Entry = void (*)(Context*);
 
@@ -30,14 +32,16 @@ struct Host {
   // Called on the thread that called `run`. The values last only for the call. It must not throw.
   std::function<void(std::int64_t channel, std::span<const Operand> values)> output;
   int threads = 0;  // All cores if 0.
-  // Called at the end, in the order of the sites, with the first warning of each that has any.
+  // Called with the first warning of each site that has any, before the next output or at the end.
   std::function<void(const Failure&)> warn;
   // Code that was compiled to poll needs this, and ends soon after it is set.
   const std::atomic<bool>* stop = nullptr;
-  Watch* watch = nullptr;  // Code that was compiled to show its progress or operations needs this.
+  Watch* watch = nullptr;            // Code that was compiled to show its progress or operations needs this.
+  ProgressFile* progress = nullptr;  // Keeps the chunks of outer sweeps, and gives back those that it has.
+  Ranks* ranks = nullptr;            // The processes that share those chunks.
 };
 
-// The same failure and warnings are given at any number of threads.
+// The same failure and warnings are given at any number of threads and ranks.
 std::optional<Failure> run(Entry entry, const Host& host);
 
 }  // namespace bnm::runtime

@@ -15,6 +15,7 @@ Marks* own_marks(Watch* watch) {
 void begin_progress(Context* context, std::int64_t site) {
   Watch& watch = *context->run.host.watch;
   for (Marks& marks : watch.threads) marks.share = 0;
+  watch.given_share = 0;
   watch.site = site;
   ++watch.loops_begun;
 }

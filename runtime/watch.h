@@ -21,6 +21,7 @@ struct Watch {
   std::vector<Marks> threads;
   std::atomic<std::int64_t> loops_begun = 0;  // Outermost ones.
   std::atomic<std::int64_t> site = 0;         // Of the last of them.
+  std::atomic<double> given_share = 0;        // Of that loop, done by an earlier run.
 };
 
 // This thread's, or null if there is no watch.

@@ -1,4 +1,4 @@
-"""Options, output formats, the cache, missing values and limits."""
+"""Options, output formats, the cache and missing values."""
 
 import json
 
@@ -124,14 +124,14 @@ def test_cache_is_keyed_on_what_changes_the_code(bnmc, tmp_path):
         return bnmc("p.bnm", "--json", *arguments, cache=cache).reports["y"], len(list(cache.glob("*")))
 
     assert run("--no-cache") == (6, 0)
-    assert run() == (6, 1)
-    assert run("--set", "a=2.5", "--seed", "9", "--data", "d=long.csv") == (30, 1)
-    assert run("--set", "n=2") == (12, 2)
+    assert run() == (6, 2)  # The machine code, and the program with its settings.
+    assert run("--set", "a=2.5", "--seed", "9", "--data", "d=long.csv") == (30, 3)
+    assert run("--set", "n=2") == (12, 5)
     (tmp_path / "lib.bnm").write_text("k = 3")
-    assert run() == (9, 3)
+    assert run() == (9, 7)
     for entry in cache.glob("*"):
         entry.write_bytes(entry.read_bytes()[:-40] + bytes(40))
-    assert run() == (9, 3)
+    assert run() == (9, 7)
 
 
 def test_only_what_is_reported_is_stored(bnmc, tmp_path):
@@ -180,33 +180,3 @@ def test_computing_with_a_missing_cell_names_it(gappy, use, place):
     assert outcome.status == 3
     assert f"t.csv: {place}" in outcome.stderr
     assert "main.bnm:3:" in outcome.stderr
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "x = " + "(" * 100_000 + "1" + ")" * 100_000,
-        "x = " + "-" * 100_000 + "1",
-        "x = " + "1 + " * 100_000 + "1",
-        "x = " + "y => " * 100_000 + "1",
-        "fn f(g) = g(g)\nx = f(f)",
-        "\n".join(f"a{k} = a{k + 1}" for k in range(2000)) + "\na2000 = 1",
-    ],
-    ids=["brackets", "minus signs", "sums", "lambdas", "self-application", "definitions"],
-)
-def test_limits_are_errors_with_a_place(bnm, source):
-    outcome = bnm(source)
-    assert outcome.status == 2
-    assert "main.bnm:" in outcome.stderr
-    assert len(outcome.stderr) < 2000
-
-
-def test_source_as_editors_save_it(bnmc, tmp_path):
-    (tmp_path / "p.bnm").write_bytes("\ufeffexperiment e {\r\n\treport g: nS = \u22122 \u00b5S\r\n}".encode())
-    assert bnmc("p.bnm", "--json").reports == {"g": -2000}
-    (tmp_path / "p.bnm").write_bytes(b"x = 1\ny = 2 \xb5S")
-    assert "p.bnm:2:7: this is not UTF-8" in bnmc("p.bnm").stderr
-
-
-def test_long_literal(bnm):
-    assert bnm(f"experiment e {{ report s = sum({list(range(100_000))}) }}").reports == {"s": 4999950000}

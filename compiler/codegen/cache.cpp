@@ -2,16 +2,13 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <link.h>
 #include <llvm/ADT/StringExtras.h>
-#include <llvm/Config/llvm-config.h>
 #include <llvm/Support/BLAKE3.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-
-#include "compiler/ir/print.h"
-#include "compiler/support/own_file.h"
 
 namespace bnm::codegen {
 namespace {
@@ -22,21 +19,16 @@ constexpr std::string_view kExtension = ".bnmo";
 constexpr std::uintmax_t kMostBytes = 128U << 20U;
 constexpr std::size_t kMostFiles = 2000;
 
-std::string digest(std::initializer_list<std::string_view> parts) {
-  llvm::BLAKE3 hash;
-  for (const std::string_view part : parts) {
-    hash.update(fmt::format("{}:", part.size()));
-    hash.update(part);
+// The build ID among these ELF notes, if it is there.
+std::string_view build_id_in(const char* notes, std::size_t bytes) {
+  const auto padded = [](std::size_t size) { return (size + 3) / 4 * 4; };
+  for (const char* end = notes + bytes; notes + sizeof(ElfW(Nhdr)) <= end;) {
+    const auto& note = *reinterpret_cast<const ElfW(Nhdr)*>(notes);
+    const char* contents = notes + sizeof note + padded(note.n_namesz);
+    if (note.n_type == NT_GNU_BUILD_ID) return {contents, note.n_descsz};
+    notes = contents + padded(note.n_descsz);
   }
-  return llvm::toHex(hash.final(), true);
-}
-
-// Changes whenever the compiler is rebuilt.
-std::optional<std::string> build_identity() {
-  struct stat program{};
-  if (stat(own_file().c_str(), &program) != 0) return std::nullopt;
-  return fmt::format("{} {} {}.{}", LLVM_VERSION_STRING, program.st_size, program.st_mtim.tv_sec,
-                     program.st_mtim.tv_nsec);
+  return {};
 }
 
 class File {
@@ -74,12 +66,35 @@ void prune(const fs::path& folder) {
 
 }  // namespace
 
-CacheEntry::CacheEntry(const fs::path& folder, const ir::Module& module, const Target& target) {
-  const std::optional<std::string> identity = build_identity();
-  if (!identity) return;
-  path_ = folder / digest({*identity, target.cpu, target.features, std::to_string(target.vector_width),
+// The linker defines it at the start of this program or library.
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
+
+std::string_view build_identity() {
+  const auto& header = *reinterpret_cast<const ElfW(Ehdr)*>(__ehdr_start);
+  const std::span segments(reinterpret_cast<const ElfW(Phdr)*>(__ehdr_start + header.e_phoff),
+                           header.e_phnum);
+  const ElfW(Addr) start = std::ranges::find(segments, ElfW(Word){PT_LOAD}, &ElfW(Phdr)::p_type)->p_vaddr;
+  for (const ElfW(Phdr) & segment : segments) {
+    if (segment.p_type != PT_NOTE) continue;
+    const std::string_view found = build_id_in(__ehdr_start + (segment.p_vaddr - start), segment.p_memsz);
+    if (!found.empty()) return found;
+  }
+  throw InternalError("bnmc was linked without a build ID");
+}
+
+std::string digest(const std::vector<std::string_view>& parts) {
+  llvm::BLAKE3 hash;
+  for (const std::string_view part : parts) {
+    hash.update(fmt::format("{}:", part.size()));
+    hash.update(part);
+  }
+  return llvm::toHex(hash.final(), true);
+}
+
+CacheEntry::CacheEntry(const fs::path& folder, const Target& target, std::string_view key) {
+  path_ = folder / digest({build_identity(), target.cpu, target.features, std::to_string(target.vector_width),
                            target.polls ? "polls" : "", target.shows_progress ? "progress" : "",
-                           target.shows_operations ? "operations" : "", ir::print(module)});
+                           target.shows_operations ? "operations" : "", key});
   path_ += kExtension;
 }
 
@@ -107,7 +122,7 @@ std::optional<std::string> CacheEntry::read() const {
 }
 
 void CacheEntry::write(std::string_view object) const {
-  if (path_.empty()) return;
+  if (object.size() > kMostBytes / 2) return;  // It would drive out all the rest.
   std::error_code error;
   const fs::path folder = path_.parent_path();
   if (fs::create_directories(folder, error)) fs::permissions(folder, fs::perms::owner_all, error);

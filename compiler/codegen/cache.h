@@ -9,9 +9,14 @@
 
 namespace bnm::codegen {
 
+// BLAKE3, in hexadecimal.
+std::string digest(const std::vector<std::string_view>& parts);
+// The linker's digest of this binary. It is read from memory, since the file may have been replaced.
+std::string_view build_identity();
+
 class CacheEntry {
  public:
-  CacheEntry(const std::filesystem::path& folder, const ir::Module& module, const Target& target);
+  CacheEntry(const std::filesystem::path& folder, const Target& target, std::string_view key);
 
   [[nodiscard]] std::optional<std::string> read() const;
   void write(std::string_view object) const;
@@ -19,7 +24,7 @@ class CacheEntry {
  private:
   [[nodiscard]] std::string checksum(std::string_view object) const;
 
-  std::filesystem::path path_;  // Empty if nothing can be cached.
+  std::filesystem::path path_;
 };
 
 }  // namespace bnm::codegen

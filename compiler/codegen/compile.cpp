@@ -5,10 +5,14 @@
 #include <llvm/ExecutionEngine/Orc/LLJIT.h>
 #include <llvm/ExecutionEngine/Orc/ObjectLinkingLayer.h>
 
+#include <set>
+
 #include "compiler/codegen/cache.h"
 #include "compiler/codegen/emit.h"
 #include "compiler/codegen/symbols.h"
 #include "compiler/codegen/translate.h"
+#include "compiler/ir/print.h"
+#include "compiler/support/archive.h"
 
 namespace bnm::codegen {
 namespace {
@@ -25,8 +29,18 @@ Result require(llvm::Expected<Result> result) {
   return std::move(*result);
 }
 
+std::vector<std::string> externs_of(const ir::Module& module) {
+  std::set<std::string> names;
+  ir::walk(*module.main, [&](const ir::Op& op) {
+    if (op.code == ir::Code::Extern) names.insert(op.name);
+  });
+  return {names.begin(), names.end()};
+}
+
+}  // namespace
+
 // Nothing of the process is in reach but the symbols given.
-Executable load(std::string_view object, const std::vector<Symbol>& symbols) {
+Executable load(MachineCode code) {
   start_llvm();
   std::shared_ptr<orc::LLJIT> jit = require(
       orc::LLJITBuilder()
@@ -43,32 +57,42 @@ Executable load(std::string_view object, const std::vector<Symbol>& symbols) {
       [cause](llvm::Error error) { *cause += llvm::toString(std::move(error)); });
 
   orc::SymbolMap reachable;
-  for (const Symbol& symbol : symbols) {
+  for (const Symbol& symbol : symbols_for(code.externs)) {
     reachable[jit->mangleAndIntern(symbol.name)] = {orc::ExecutorAddr::fromPtr(symbol.address),
                                                     llvm::JITSymbolFlags::Exported};
   }
   require(jit->getMainJITDylib().define(orc::absoluteSymbols(std::move(reachable))));
-  require(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
+  for (const std::string& object : code.objects)
+    require(jit->addObjectFile(llvm::MemoryBuffer::getMemBufferCopy(object)));
   llvm::Expected<orc::ExecutorAddr> entry = jit->lookup(kEntrySymbol);
   if (!entry) require(llvm::joinErrors(llvm::createStringError(*cause), entry.takeError()));
-  return {.entry = entry->toPtr<runtime::Entry>(), .code = std::move(jit)};
+  return {.entry = entry->toPtr<runtime::Entry>(), .code = std::move(jit), .machine_code = std::move(code)};
 }
 
-}  // namespace
-
 Executable compile(const ir::Module& module, const Target& target,
-                   const std::optional<std::filesystem::path>& cache_folder) {
+                   const std::optional<std::filesystem::path>& cache_folder, int threads) {
   if (!target.runs_here) {
     throw CompileError("foreign-cpu", {}, fmt::format("this machine cannot run code for `{}`", target.cpu),
                        "leave out `--cpu`, or look at the code with `bnmc emit --asm`");
   }
   std::optional<CacheEntry> entry;
-  if (cache_folder) entry.emplace(*cache_folder, module, target);
-  const std::optional<std::string> cached = entry ? entry->read() : std::nullopt;
-  const std::string object = cached ? *cached : translate(module, target, Form::Object);
-  Executable executable = load(object, symbols_for(module));
+  const std::string meaning =
+      digest({build_identity(), std::to_string(target.vector_width), ir::print(module)});
+  if (cache_folder) entry.emplace(*cache_folder, target, meaning);
+  std::optional<std::string> cached = entry ? entry->read() : std::nullopt;
+  MachineCode code;
+  if (cached) {
+    ArchiveReader(std::move(*cached))(code);
+  } else {
+    code = {translate_to_objects(module, target, threads), externs_of(module), meaning};
+  }
+  Executable executable = load(std::move(code));
   executable.was_cached = cached.has_value();
-  if (entry && !cached) entry->write(object);
+  if (entry && !cached) {
+    ArchiveWriter archive;
+    archive(executable.machine_code);
+    entry->write(archive.bytes);
+  }
   return executable;
 }
 

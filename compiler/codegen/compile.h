@@ -24,14 +24,25 @@ struct Target {
 // The host if `cpu` is empty or "native". Throws a CompileError for a name that is not known.
 Target find_target(const std::string& cpu);
 
+struct MachineCode {
+  std::vector<std::string> objects;  // ELF files, which call each other.
+  std::vector<std::string> externs;
+  // A digest of what it computes: the IR, the width of vectors and the build of bnmc, but not how it is
+  // watched.
+  std::string meaning;
+};
+
 struct Executable {
   runtime::Entry entry = nullptr;
   bool was_cached = false;
   std::shared_ptr<void> code;  // Keeps `entry` alive.
+  MachineCode machine_code;
 };
 
+// Uses all cores if `threads` is 0. The code does not depend on their number.
 Executable compile(const ir::Module& module, const Target& target,
-                   const std::optional<std::filesystem::path>& cache_folder);
+                   const std::optional<std::filesystem::path>& cache_folder, int threads = 0);
+Executable load(MachineCode code);
 
 std::string emit_llvm(const ir::Module& module, const Target& target);
 std::string emit_assembly(const ir::Module& module, const Target& target);

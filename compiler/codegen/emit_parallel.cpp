@@ -1,5 +1,6 @@
 // Loops whose turns run side by side, on lanes or on threads, and the merging of their folds.
 #include "compiler/codegen/emitter.h"
+#include "compiler/passes/assign_threads.h"
 #include "runtime/abi.h"
 
 namespace bnm::codegen {
@@ -157,7 +158,11 @@ Items Emitter::run_on_threads(const ir::Op& op, const Sinks& sinks) {
           if (first->rank() > 0) put(field, item(first), first);
           carries.push_back(first->rank() > 0 ? Item{field} : item(first));
         }
-        const Items lasts = run_range(op, {given[0], {given[1]}}, carries, sinks);
+        // The only chunk of a loop of one vector keeps its constant bounds.
+        const std::optional<std::int64_t> known = ir::constant_int(op.operands.front());
+        const Turns turns = known && *known <= op.loop.lanes ? Turns{w_.integer(0), {w_.integer(*known)}}
+                                                             : Turns{given[0], {given[1]}};
+        const Items lasts = run_range(op, turns, carries, sinks);
         for (const auto [first, field, last] : llvm::zip(firsts_of(op), fields, lasts))
           put(field, last, first);
       });
@@ -175,14 +180,26 @@ Items Emitter::run_on_threads(const ir::Op& op, const Sinks& sinks) {
   }
   is_on_threads_ = was_on_threads;
 
-  auto* turn_seconds =
-      new llvm::GlobalVariable(w_.module, w_.getDoubleTy(), false, llvm::GlobalValue::PrivateLinkage,
-                               llvm::ConstantFP::get(w_.getDoubleTy(), 0), "turn_seconds");
+  llvm::Value* outer = none;
+  if (const std::optional<int> depth = passes::outer_depth(op)) {
+    LlvmValues rows;
+    for (const auto [sink, result] :
+         llvm::zip(sinks.collected, llvm::drop_begin(op.results, op.loop.carries))) {
+      rows.push_back(sink.array.data);
+      rows.push_back(memory_.bytes(sink.array, memory_.count(llvm::ArrayRef(shape(result)).drop_front())));
+    }
+    // The fields of runtime::OuterSweep.
+    outer = w_.record({w_.record(rows), w_.integer(op.loop.collects), w_.record(sinks.bags),
+                       w_.integer(op.loop.appends), w_.integer(*depth), w_.integer(passes::inner_tasks(op))});
+  }
+  auto* turn_seconds = new llvm::GlobalVariable(
+      w_.module, w_.getDoubleTy(), false, llvm::GlobalValue::PrivateLinkage,
+      llvm::ConstantFP::get(w_.getDoubleTy(), passes::least_turn_seconds(op)), "turn_seconds");
   // The fields of runtime::ChunkedLoop.
   w_.call(runtime::run_chunks, w_.context(),
           w_.record({body.function, body.captures, merge, merge_captures, number(op.operands.front()).value,
                      w_.integer(op.loop.lanes), w_.integer(op.loop.is_sweep ? 1 : 0), partial_bytes, total,
-                     turn_seconds, w_.integer(op.site)}));
+                     turn_seconds, w_.integer(op.site), outer}));
   return read_carries(op, fields_of(total));
 }
 

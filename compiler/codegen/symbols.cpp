@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <set>
 
 #include "runtime/abi.h"
 #include "runtime/numerics/matmul_panels.h"
@@ -83,7 +82,7 @@ std::string maths_symbol(ir::Code code, int width) {
 
 std::string extern_symbol(std::string_view name) { return fmt::format("bnm_extern_{}", name); }
 
-std::vector<Symbol> symbols_for(const ir::Module& module) {
+std::vector<Symbol> symbols_for(std::span<const std::string> externs) {
   // What LLVM itself calls, for copies and for roundings that the target has no instruction for.
   std::vector<Symbol> symbols{{"memcpy", address(memcpy)}, {"memmove", address(memmove)},
                               {"memset", address(memset)}, {"floor", libm(floor)},
@@ -91,13 +90,11 @@ std::vector<Symbol> symbols_for(const ir::Module& module) {
                               {"trunc", libm(trunc)}};
   symbols.insert(symbols.end(), runtime_symbols().begin(), runtime_symbols().end());
   add_maths(symbols);
-  std::set<std::string_view> seen;
-  ir::walk(*module.main, [&](const ir::Op& op) {
-    if (op.code != ir::Code::Extern || !seen.insert(op.name).second) return;
-    const runtime::Extern* found = runtime::find_extern(op.name);
+  for (const std::string& name : externs) {
+    const runtime::Extern* found = runtime::find_extern(name);
     ensure(found != nullptr, "the runtime has no such extern");
-    symbols.push_back({extern_symbol(op.name), address(found->function)});
-  });
+    symbols.push_back({extern_symbol(name), address(found->function)});
+  }
   return symbols;
 }
 

@@ -20,6 +20,6 @@ std::string_view runtime_symbol(const void* address);
 std::string maths_symbol(ir::Code code, int width);
 std::string extern_symbol(std::string_view name);
 
-std::vector<Symbol> symbols_for(const ir::Module& module);
+std::vector<Symbol> symbols_for(std::span<const std::string> externs);
 
 }  // namespace bnm::codegen

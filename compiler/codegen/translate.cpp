@@ -1,11 +1,14 @@
 #include "compiler/codegen/translate.h"
 
 #include <llvm/Analysis/TargetTransformInfo.h>
+#include <llvm/Bitcode/BitcodeWriter.h>
+#include <llvm/IR/DiagnosticInfo.h>
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Module.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
+#include <llvm/Support/ThreadPool.h>
 #include <llvm/Support/raw_ostream.h>
 #include <llvm/Target/TargetMachine.h>
 #include <llvm/TargetParser/Host.h>
@@ -14,11 +17,23 @@
 #include <mutex>
 
 #include "compiler/codegen/emit.h"
+#include "compiler/codegen/parts.h"
 
 namespace bnm::codegen {
 namespace {
 
-std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
+// By itself LLVM would end the process at an error, with the status of a failed `expect`.
+class Context : public llvm::LLVMContext {
+ public:
+  Context() {
+    setDiagnosticHandlerCallBack([](const llvm::DiagnosticInfo* found, void* /*unused*/) {
+      if (found->getSeverity() == llvm::DS_Error) throw InternalError("LLVM cannot compile this code");
+    });
+  }
+};
+
+// The next level adds only a second scheduling of the instructions, which the processor repeats anyway.
+std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target, bool optimises = true) {
   start_llvm();
   const llvm::Triple triple(llvm::sys::getProcessTriple());
   std::string error;
@@ -27,7 +42,8 @@ std::unique_ptr<llvm::TargetMachine> make_machine(const Target& target) {
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   return std::unique_ptr<llvm::TargetMachine>(family->createTargetMachine(
-      triple, target.cpu, target.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small));
+      triple, target.cpu, target.features, options, llvm::Reloc::PIC_, llvm::CodeModel::Small,
+      optimises ? llvm::CodeGenOptLevel::Less : llvm::CodeGenOptLevel::None));
 }
 
 // The IR arrives simplified, hoisted and vectorised, so these only tidy what the emitter adds.
@@ -40,6 +56,32 @@ void add_optimisations(llvm::legacy::PassManager& passes, const llvm::TargetMach
   passes.add(llvm::createLICMPass());
 }
 
+void build(const ir::Module& module, const Target& target, llvm::Module& into) {
+  const std::unique_ptr<llvm::TargetMachine> machine = make_machine(target);
+  into.setTargetTriple(machine->getTargetTriple());
+  into.setDataLayout(machine->createDataLayout());
+  emit(module, target, into);
+  std::string faults;
+  llvm::raw_string_ostream stream(faults);
+  if (llvm::verifyModule(into, &stream))
+    throw InternalError("bad LLVM IR: " + faults.substr(0, faults.find('\n')));
+  merge_equal_functions(into);
+}
+
+// Gives LLVM's own text if there is no `type`.
+std::string run_passes(llvm::Module& module, llvm::TargetMachine& machine,
+                       std::optional<llvm::CodeGenFileType> type) {
+  llvm::SmallString<0> text;
+  llvm::raw_svector_ostream stream(text);
+  llvm::legacy::PassManager passes;
+  if (machine.getOptLevel() != llvm::CodeGenOptLevel::None) add_optimisations(passes, machine);
+  if (type)
+    ensure(!machine.addPassesToEmitFile(passes, stream, nullptr, *type), "LLVM cannot write machine code");
+  passes.run(module);
+  if (!type) module.print(stream, nullptr);
+  return std::string(text);
+}
+
 }  // namespace
 
 void start_llvm() {
@@ -47,32 +89,52 @@ void start_llvm() {
   std::call_once(once, [] {
     llvm::InitializeNativeTarget();
     llvm::InitializeNativeTargetAsmPrinter();
+    llvm::install_fatal_error_handler(
+        [](void* /*unused*/, const char* reason, bool /*unused*/) { throw InternalError(reason); });
+    llvm::install_bad_alloc_error_handler(
+        [](void* /*unused*/, const char* /*unused*/, bool /*unused*/) { throw std::bad_alloc(); });
   });
 }
 
 std::string translate(const ir::Module& module, const Target& target, Form form) {
-  const std::unique_ptr<llvm::TargetMachine> machine = make_machine(target);
-  llvm::LLVMContext context;
-  context.setDiscardValueNames(form == Form::Object);
+  Context context;
   llvm::Module translated("bnm", context);
-  translated.setTargetTriple(machine->getTargetTriple());
-  translated.setDataLayout(machine->createDataLayout());
-  emit(module, target, translated);
+  build(module, target, translated);
+  return run_passes(
+      translated, *make_machine(target),
+      form == Form::Assembly ? std::optional(llvm::CodeGenFileType::AssemblyFile) : std::nullopt);
+}
 
-  llvm::SmallString<0> text;
-  llvm::raw_svector_ostream stream(text);
-  if (llvm::verifyModule(translated, &stream))
-    throw InternalError("bad LLVM IR: " + text.str().split('\n').first.str());
-  llvm::legacy::PassManager passes;
-  add_optimisations(passes, *machine);
-  if (form != Form::Llvm) {
-    const auto type =
-        form == Form::Object ? llvm::CodeGenFileType::ObjectFile : llvm::CodeGenFileType::AssemblyFile;
-    ensure(!machine->addPassesToEmitFile(passes, stream, nullptr, type), "LLVM cannot write machine code");
+// A context belongs to one thread, so each part is read from bitcode into a context of its own.
+std::vector<std::string> translate_to_objects(const ir::Module& module, const Target& target, int threads) {
+  std::string bitcode;
+  std::vector<Part> parts;
+  {
+    Context context;
+    context.setDiscardValueNames(true);
+    llvm::Module whole("bnm", context);
+    build(module, target, whole);
+    parts = plan_parts(whole);
+    llvm::raw_string_ostream stream(bitcode);
+    llvm::WriteBitcodeToFile(whole, stream);
   }
-  passes.run(translated);
-  if (form == Form::Llvm) translated.print(stream, nullptr);
-  return std::string(text);
+  llvm::ThreadPoolStrategy strategy = llvm::hardware_concurrency(threads);
+  strategy.Limit = true;
+  llvm::DefaultThreadPool pool(strategy);
+  std::vector<std::shared_future<std::string>> pending;
+  pending.reserve(parts.size());
+  for (const Part& part : parts) {
+    pending.push_back(pool.async([&] {
+      Context context;
+      return run_passes(*read_part(bitcode, part, context), *make_machine(target, part.is_optimised),
+                        llvm::CodeGenFileType::ObjectFile);
+    }));
+  }
+  pool.wait();
+  std::vector<std::string> objects;
+  objects.reserve(parts.size());
+  for (const std::shared_future<std::string>& object : pending) objects.push_back(object.get());
+  return objects;
 }
 
 }  // namespace bnm::codegen

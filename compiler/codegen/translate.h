@@ -7,11 +7,14 @@
 
 namespace bnm::codegen {
 
-enum class Form : std::uint8_t { Llvm, Assembly, Object };
+enum class Form : std::uint8_t { Llvm, Assembly };
 
 // Makes the processor family known to LLVM.
 void start_llvm();
 
 std::string translate(const ir::Module& module, const Target& target, Form form);
+
+// Compiles the parts of the module side by side, on all cores if `threads` is 0.
+std::vector<std::string> translate_to_objects(const ir::Module& module, const Target& target, int threads);
 
 }  // namespace bnm::codegen

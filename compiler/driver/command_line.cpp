@@ -7,6 +7,7 @@
 
 #include "compiler/driver/diagnostic_output.h"
 #include "compiler/driver/folders.h"
+#include "compiler/syntax/characters.h"
 
 namespace bnm::driver {
 namespace {
@@ -29,7 +30,7 @@ void add_bindings(CLI::App& app, const std::string& flag, const std::string& for
     const std::size_t sign = binding.find('=');
     if (sign == std::string::npos)
       throw CLI::ValidationError(flag, fmt::format("`{}` is not of the form {}", binding, form));
-    bindings[CLI::detail::trim_copy(binding.substr(0, sign))] =
+    bindings[CLI::detail::trim_copy(plain_characters(binding.substr(0, sign)))] =
         CLI::detail::trim_copy(binding.substr(sign + 1));
   };
   app.add_option_function<std::string>(flag, bind, help)->type_name(form)->trigger_on_parse();
@@ -61,6 +62,7 @@ std::variant<Command, Status> parse_command_line(std::vector<std::string> words)
   app.require_subcommand(1);
   CLI::App* run = app.add_subcommand("run", "Run a program's experiments");
   CLI::App* check = app.add_subcommand("check", "Parse and check a program, and run nothing");
+  CLI::App* compile = app.add_subcommand("compile", "Compile a program into the cache, and run nothing");
   CLI::App* emit = app.add_subcommand("emit", "Show a stage of the compiler");
   CLI::App* doc = app.add_subcommand("doc", "Describe a name of the standard library");
   app.footer(kExamples);  // After the subcommands, which would inherit it.
@@ -69,7 +71,7 @@ std::variant<Command, Status> parse_command_line(std::vector<std::string> words)
       doc->add_option("NAME", command.doc_name, "A name or a topic; without it, list them all");
   doc->add_flag("--markdown", command.markdown, "Print the whole reference")->excludes(name);
   check->add_flag("--json", command.json, "Print the diagnostics as one JSON object, for an editor");
-  for (CLI::App* each : {run, check, emit}) add_program_options(*each, options);
+  for (CLI::App* each : {run, check, compile, emit}) add_program_options(*each, options);
   constexpr int kMostThreads = 4096;
   run->add_option("--seed", options.settings.seed, "The seed of every draw")
       ->capture_default_str()
@@ -84,6 +86,10 @@ std::variant<Command, Status> parse_command_line(std::vector<std::string> words)
   };
   run->add_flag_callback("--png", also(figures::Format::Png), "Write each plot as PNG too")->needs(out);
   run->add_flag_callback("--pdf", also(figures::Format::Pdf), "Write each plot as PDF too")->needs(out);
+  run->add_flag("--resume", command.resumes, "Go on from the progress that a stopped run saved under --out")
+      ->needs(out);
+  run->add_flag_callback(
+      "--no-mpi", [&] { command.uses_mpi = false; }, "Under mpirun or srun, run alone and not as a rank");
   run->add_flag("--json", command.json, "Print the results as one JSON object");
   run->add_flag("--profile", command.profile, "Show time by source line, and why loops stayed scalar");
   run->add_flag_callback(
@@ -94,7 +100,8 @@ std::variant<Command, Status> parse_command_line(std::vector<std::string> words)
   stage->add_flag_callback("--asm", [&] { command.stage = Stage::Assembly; }, "Assembly");
   stage->require_option(1);
 
-  const std::set<std::string> not_files{"run", "check", "emit", "doc", "-h", "--help", "--version"};
+  const std::set<std::string> not_files{"run", "check", "compile", "emit",
+                                        "doc", "-h",    "--help",  "--version"};
   if (words == std::vector<std::string>{"help"}) words = {"--help"};
   if (!words.empty() && !not_files.contains(words[0])) words.insert(words.begin(), "run");
   std::ranges::reverse(words);
@@ -108,6 +115,7 @@ std::variant<Command, Status> parse_command_line(std::vector<std::string> words)
     return Status::BadProgram;
   }
   if (check->parsed()) command.verb = Command::Verb::Check;
+  if (compile->parsed()) command.verb = Command::Verb::Compile;
   if (emit->parsed()) command.verb = Command::Verb::Emit;
   if (doc->parsed()) command.verb = Command::Verb::Doc;
   options.settings.needs_all_data = check->parsed();

@@ -1,19 +1,20 @@
 #pragma once
 
+#include "compiler/driver/ending.h"
 #include "compiler/driver/out_folder.h"
 #include "compiler/driver/session.h"
 
 namespace bnm::driver {
 
-enum class Status : std::uint8_t { Success, ExpectFailed, BadProgram, RunFailed };
-
 struct Command {
-  enum class Verb : std::uint8_t { Run, Check, Emit, Doc };
+  enum class Verb : std::uint8_t { Run, Check, Compile, Emit, Doc };
   Verb verb = Verb::Run;
   Options options;
   Stage stage = Stage::Ir;
   bool json = false;
   bool profile = false;
+  bool resumes = false;
+  bool uses_mpi = true;  // Under a launcher.
   bool markdown = false;
   std::string doc_name;
   OutFolder out;  // None if its path is empty.

@@ -42,18 +42,21 @@ Json describe(const Diagnostic& diagnostic) {
 
 bool is_at_terminal() { return isatty(STDERR_FILENO) != 0 && variable("TERM") != "dumb"; }
 
+// If standard error is closed or full, there is nowhere to say so.
 void tell(const Diagnostic& diagnostic) {
   const std::string rendered = render(diagnostic);
   const std::string_view text = rendered;
   if (!is_at_terminal() || !variable("NO_COLOR").empty()) {
-    fmt::print(stderr, "{}", text);
+    std::fwrite(text.data(), 1, text.size(), stderr);
     return;
   }
   const auto colour = diagnostic.severity == "error" ? fmt::terminal_color::red : fmt::terminal_color::yellow;
   const std::size_t colon = text.find(':');
   const std::size_t end = text.find('\n');
-  fmt::print(stderr, "{}{}{}", fmt::styled(text.substr(0, colon), fmt::fg(colour) | fmt::emphasis::bold),
-             fmt::styled(text.substr(colon, end - colon), fmt::emphasis::bold), text.substr(end));
+  const std::string styled =
+      fmt::format("{}{}{}", fmt::styled(text.substr(0, colon), fmt::fg(colour) | fmt::emphasis::bold),
+                  fmt::styled(text.substr(colon, end - colon), fmt::emphasis::bold), text.substr(end));
+  std::fwrite(styled.data(), 1, styled.size(), stderr);
 }
 
 std::string diagnostics_to_json(std::span<const Diagnostic> diagnostics) {

@@ -126,6 +126,7 @@ std::string to_html(const Results& results, const Provenance& provenance, const 
       failed += check["passed"].get<bool>() ? 0 : 1;
     }
   }
+  page["failure"] = results.failure ? render(*results.failure) : "";
   page["checks"] = checks;
   page["failed"] = failed;
   for (const Diagnostic& warning : results.warnings) page["warnings"].push_back(render(warning));

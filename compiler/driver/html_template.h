@@ -51,6 +51,7 @@ summary { cursor: pointer; }
 <body>
 <header>
 <h1>{{ title }}</h1>
+{% if failure != "" %}<pre class="warning failed">This run did not finish. {{ failure }}</pre>{% endif %}
 <p id="verdict">{% if failed > 0 %}<span class="failed">{{ failed }} of {{ checks }} checks failed.</span>
 {% else if checks > 0 %}<span class="passed">{{ checks }} of {{ checks }} checks passed.</span>
 {% endif %}<span class="note">{{ version }}, seed {{ seed }}, {{ time }}.</span></p>

@@ -1,30 +1,67 @@
 #include "compiler/driver/large_stack.h"
 
-#include <pthread.h>
-
-#include <future>
+#include <utility>
 
 namespace bnm::driver {
 
-void on_large_stack(const std::function<void()>& work, const std::function<void()>& meanwhile) {
+LargeStack::LargeStack() {
   constexpr std::size_t kStackBytes = std::size_t{512} << 20U;
-  constexpr std::chrono::milliseconds kPause{20};
-  std::packaged_task<void()> task(work);
-  std::future<void> done = task.get_future();
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, kStackBytes);
-  const auto start = [](void* function) -> void* {
-    (*static_cast<std::packaged_task<void()>*>(function))();
+  const auto start = [](void* self) -> void* {
+    static_cast<LargeStack*>(self)->serve();
     return nullptr;
   };
-  pthread_t thread{};
-  const bool has_started = pthread_create(&thread, &attributes, start, &task) == 0;
+  if (pthread_t thread{}; pthread_create(&thread, &attributes, start, this) == 0) thread_ = thread;
   pthread_attr_destroy(&attributes);
-  if (!has_started) return work();
-  while (meanwhile && done.wait_for(kPause) != std::future_status::ready) meanwhile();
-  pthread_join(thread, nullptr);
-  done.get();
+}
+
+LargeStack::~LargeStack() {
+  if (!thread_) return;
+  {
+    const std::scoped_lock lock(mutex_);
+    is_ending_ = true;
+  }
+  changed_.notify_one();
+  pthread_join(*thread_, nullptr);
+}
+
+void LargeStack::run(const std::function<void()>& work, const std::function<void()>& meanwhile) {
+  constexpr std::chrono::milliseconds kPause{20};
+  if (!thread_) return work();
+  {
+    const std::scoped_lock lock(mutex_);
+    work_ = &work;
+  }
+  changed_.notify_one();
+  const auto is_done = [&] { return work_ == nullptr; };
+  std::unique_lock lock(mutex_);
+  while (meanwhile && !changed_.wait_for(lock, kPause, is_done)) {
+    lock.unlock();
+    meanwhile();
+    lock.lock();
+  }
+  changed_.wait(lock, is_done);
+  if (thrown_) std::rethrow_exception(std::exchange(thrown_, nullptr));
+}
+
+void LargeStack::serve() {
+  while (true) {
+    std::unique_lock lock(mutex_);
+    changed_.wait(lock, [&] { return work_ != nullptr || is_ending_; });
+    if (is_ending_) return;
+    lock.unlock();
+    try {
+      (*work_)();
+    } catch (...) {
+      thrown_ = std::current_exception();
+    }
+    lock.lock();
+    work_ = nullptr;
+    lock.unlock();
+    changed_.notify_one();
+  }
 }
 
 }  // namespace bnm::driver

@@ -23,12 +23,13 @@ std::string clock_time(double seconds) {
   return fmt::format("{}:{:02}:{:02}", whole / 3600, whole / 60 % 60, whole % 60);
 }
 
-std::string bar(const Span& span, double share, double seconds) {
+std::string bar(const Span& span, double own_share, double given_share, double seconds) {
   const std::string place = span.in_user_code() ? fmt::format("line {}", span.line) : "running";
-  if (share <= 0) return fmt::format("{}  {} so far", place, clock_time(seconds));
+  if (own_share <= 0) return fmt::format("{}  {} so far", place, clock_time(seconds));
+  const double share = std::min(own_share + given_share, 1.0);
   return fmt::format("{} [{:-<{}}] {:3}%  {} left", place,
                      std::string(static_cast<std::size_t>(share * kBarWidth), '#'), kBarWidth,
-                     static_cast<int>(100 * share), clock_time(seconds * (1 - share) / share));
+                     static_cast<int>(100 * share), clock_time(seconds * (1 - share) / own_share));
 }
 
 }  // namespace
@@ -69,7 +70,7 @@ void Monitor::draw(Clock::time_point now) {
   double share = 0;
   for (const runtime::Marks& marks : watch_.threads) share += marks.share;
   const Span& span = module_.sites[watch_.site].diagnostic.span;
-  show(seconds < kSecondsBeforeBar ? "" : bar(span, std::min(share, 1.0), seconds));
+  show(seconds < kSecondsBeforeBar ? "" : bar(span, share, watch_.given_share, seconds));
 }
 
 void Monitor::show(const std::string& line) {

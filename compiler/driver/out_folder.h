@@ -16,7 +16,10 @@ struct OutFolder {
   // program would write exists and is not a run's.
   void prepare(const elaborate::Program& program) const;
 
-  void write(const Results& results, const std::string& json, const Provenance& provenance) const;
+  // Gives the page. What a failed run has finished goes into `unfinished/` if there are earlier results, and
+  // the next run that succeeds removes that.
+  std::filesystem::path write(const Results& results, const std::string& json,
+                              const Provenance& provenance) const;
 
   [[nodiscard]] std::filesystem::path page() const { return path / "report.html"; }
 };

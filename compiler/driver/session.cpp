@@ -2,67 +2,88 @@
 
 #include <fmt/format.h>
 
-#include <chrono>
-
+#include "compiler/codegen/cache.h"
 #include "compiler/domains/elaborate_program.h"
+#include "compiler/driver/program_cache.h"
 #include "compiler/elaborate/feeds.h"
 #include "compiler/ir/print.h"
 #include "compiler/passes/pipeline.h"
+#include "runtime/cluster/ranks.h"
+#include "runtime/stopwatch.h"
 #include "runtime/watch.h"
 
 namespace bnm::driver {
-namespace {
 
-using Clock = std::chrono::steady_clock;
-
-double seconds_since(Clock::time_point start) {
-  return std::chrono::duration<double>(Clock::now() - start).count();
+Session::Session(Options options) : options_(std::move(options)) {
+  elaborate::Settings& settings = options_.settings;
+  if (settings.feeds != nullptr || !options_.cache_folder) return;
+  own_feeds_ = std::make_shared<elaborate::Feeds>();
+  own_feeds_->first.seed = settings.seed;
+  for (const auto& [name, path] : settings.data) own_feeds_->first.data[name] = {path};
+  settings.feeds = own_feeds_.get();
 }
 
-}  // namespace
-
-Session::Session(Options options) : options_(std::move(options)) {}
+void Session::load() {
+  elaborate::Library& library = library_.emplace(options_.stdlib_folder);
+  main_file_ =
+      options_.text ? &library.load(Source{options_.file, *options_.text}) : &library.load(options_.file);
+}
 
 void Session::check() {
-  elaborate::Library& library = library_.emplace(options_.stdlib_folder);
-  const elaborate::File& file =
-      options_.text ? library.load(Source{options_.file, *options_.text}) : library.load(options_.file);
-  main_file_ = &file;
-  domains::elaborate_program(library, file, options_.settings, program_);
+  load();
+  domains::elaborate_program(library_.value(), *main_file_, options_.settings, program_);
 }
 
-codegen::Target Session::lower() {
+std::vector<Diagnostic> Session::find_mistakes() {
+  std::vector<Diagnostic> mistakes;
+  try {
+    load();
+    domains::elaborate_program(library_.value(), *main_file_, options_.settings, program_, &mistakes);
+  } catch (const CompileError& error) {
+    mistakes.push_back(error.diagnostic);
+  }
+  return mistakes;
+}
+
+codegen::Target Session::target() const {
   codegen::Target target = codegen::find_target(options_.cpu);
   target.polls = options_.stop != nullptr;
   target.shows_progress = options_.watch != nullptr && options_.watch->follows_progress;
   target.shows_operations = options_.watch != nullptr && options_.watch->follows_operations;
-  check();
-  passes::lower(program_.module,
-                {options_.scalar ? 1 : target.vector_width, options_.optimize, options_.verify});
   return target;
 }
 
+void Session::lower(const codegen::Target& target) {
+  domains::elaborate_program(library_.value(), *main_file_, options_.settings, program_);
+  passes::lower(program_.module,
+                {options_.scalar ? 1 : target.vector_width, options_.optimize, options_.verify});
+}
+
 std::string Session::emit(Stage stage) {
-  const codegen::Target target = lower();
+  const codegen::Target target = this->target();
+  load();
+  lower(target);
   if (stage == Stage::Ir) return ir::print(program_.module);
   return stage == Stage::Llvm ? codegen::emit_llvm(program_.module, target)
                               : codegen::emit_assembly(program_.module, target);
 }
 
-Results Session::run(const std::function<void(const elaborate::Program&)>& before) {
-  const Clock::time_point start = Clock::now();
-  compile();
-  if (before) before(program_);
-  Results results = execute();
-  results.run_seconds = seconds_since(start) - results.compile_seconds;
-  return results;
-}
-
 void Session::compile() {
-  const Clock::time_point start = Clock::now();
-  const codegen::Target target = lower();
-  executable_ = codegen::compile(program_.module, target, options_.cache_folder);
-  compile_seconds_ = seconds_since(start) - program_.data_seconds;
+  const runtime::Stopwatch stopwatch;
+  const codegen::Target target = this->target();
+  load();
+  // A profile and the verifier need the operations, which are not kept.
+  std::optional<CachedProgram> cached;
+  if (options_.cache_folder && !target.shows_operations && !options_.verify)
+    cached.emplace(options_, target, library_.value());
+  if (std::optional<codegen::MachineCode> code = cached ? cached->read(program_) : std::nullopt) {
+    executable_ = codegen::load(std::move(*code));
+  } else {
+    lower(target);
+    executable_ = codegen::compile(program_.module, target, options_.cache_folder, options_.threads);
+    if (cached) cached->write(program_, executable_.machine_code);
+  }
+  compile_seconds_ = stopwatch.seconds() - program_.data_seconds;
 }
 
 bool Session::feed(const elaborate::Given& given, int threads) {
@@ -77,27 +98,56 @@ std::vector<std::filesystem::path> Session::files() const {
   return library_ ? library_->paths() : std::vector<std::filesystem::path>{};
 }
 
-Results Session::execute() {
-  const Clock::time_point start = Clock::now();
-  Results results{.seed = options_.settings.seed, .compile_seconds = compile_seconds_};
+std::string Session::fingerprint() const {
+  std::vector<std::string_view> parts{executable_.machine_code.meaning};
+  for (const elaborate::InputData& input : program_.inputs) {
+    std::visit(
+        [&](const auto& values) {
+          parts.emplace_back(reinterpret_cast<const char*>(values.data()), values.size() * sizeof values[0]);
+        },
+        input);
+  }
+  return codegen::digest(parts);
+}
+
+std::optional<Results> Session::take_results() {
+  const std::scoped_lock lock(results_mutex_);
+  for (const auto& [site, warning] : std::exchange(warnings_, {})) {
+    if (results_) record_warning(program_, warning, *results_);
+  }
+  return std::exchange(results_, std::nullopt);
+}
+
+Results Session::execute(runtime::ProgressFile* progress, runtime::Ranks* ranks) {
+  const runtime::Stopwatch stopwatch;
+  if (const std::scoped_lock lock(results_mutex_); ranks == nullptr || ranks->is_first())
+    results_ = Results{.seed = options_.settings.seed, .compile_seconds = compile_seconds_};
   std::vector<const void*> inputs;
   inputs.reserve(program_.inputs.size());
   for (const elaborate::InputData& input : program_.inputs) {
     inputs.push_back(std::visit([](const auto& values) -> const void* { return values.data(); }, input));
   }
+  if (options_.settings.feeds != nullptr) point_at_loans(*options_.settings.feeds, inputs);
   const auto output = [&](std::int64_t channel, std::span<const runtime::Operand> values) {
+    const std::scoped_lock lock(results_mutex_);
+    if (!results_) return;
     try {
-      record(program_, program_.channels[channel], values, results);
+      record(program_, program_.channels[channel], values, *results_);
     } catch (const std::bad_alloc&) {
-      results.failure = {"memory", program_.channels[channel].span, "this is too large to keep in memory",
-                         "report a part or a summary of it"};
+      results_->failure = {"memory", program_.channels[channel].span, "this is too large to keep in memory",
+                           "report a part or a summary of it"};
     }
   };
-  const auto warn = [&](const runtime::Failure& warning) { record_warning(program_, warning, results); };
-  const std::optional<runtime::Failure> failure = runtime::run(
-      executable_.entry, {inputs, output, options_.threads, warn, options_.stop, options_.watch});
+  const auto warn = [&](const runtime::Failure& warning) {
+    const std::scoped_lock lock(results_mutex_);
+    warnings_.emplace(warning.site, warning);
+  };
+  const std::optional<runtime::Failure> failure =
+      runtime::run(executable_.entry,
+                   {inputs, output, options_.threads, warn, options_.stop, options_.watch, progress, ranks});
+  Results results = take_results().value_or(Results{});
   if (failure && !results.failure) results.failure = explain(program_, *failure);
-  results.run_seconds = seconds_since(start);
+  results.run_seconds = stopwatch.seconds();
   return results;
 }
 

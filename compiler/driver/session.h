@@ -1,11 +1,14 @@
 // The library's entry point: one program, from its source to its results.
 #pragma once
 
+#include <mutex>
+
 #include "compiler/codegen/compile.h"
 #include "compiler/driver/results.h"
 #include "compiler/elaborate/library.h"
 
 namespace bnm::elaborate {
+struct Feeds;
 struct Given;
 }  // namespace bnm::elaborate
 
@@ -34,13 +37,19 @@ class Session {
   explicit Session(Options options);
 
   void check();
+  // As `check`, but it goes on after a mistake.
+  std::vector<Diagnostic> find_mistakes();
   std::string emit(Stage stage);
-  // `before` is called once the program is compiled, and may throw to keep it from running.
-  Results run(const std::function<void(const elaborate::Program&)>& before = {});
 
-  // The two halves of `run`. Between runs, `feed` may give the program other values; see elaborate::feed.
+  // Between runs, `feed` may give the program other values; see elaborate::feed.
   void compile();
-  Results execute();
+  Results execute(runtime::ProgressFile* progress = nullptr, runtime::Ranks* ranks = nullptr);
+  // What `execute` has found so far. Any thread may take it, and the run then records nothing more.
+  // There is nothing to take before it has begun, or once it is returning.
+  std::optional<Results> take_results();
+  // Equal for two runs only if their results are: a digest of the code, the seed, the params and the data.
+  [[nodiscard]] std::string fingerprint() const;
+  [[nodiscard]] const elaborate::Program& program() const { return program_; }
   bool feed(const elaborate::Given& given, int threads);
   // The program's own files that have been read.
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
@@ -48,14 +57,20 @@ class Session {
   [[nodiscard]] const elaborate::File& main_file() const { return *main_file_; }
 
  private:
-  codegen::Target lower();
+  void load();
+  [[nodiscard]] codegen::Target target() const;
+  void lower(const codegen::Target& target);
 
   Options options_;
+  std::shared_ptr<elaborate::Feeds> own_feeds_;  // For the cache, if the host has none.
   std::optional<elaborate::Library> library_;
   const elaborate::File* main_file_ = nullptr;
   elaborate::Program program_;
   codegen::Executable executable_;
   double compile_seconds_ = 0;
+  std::mutex results_mutex_;
+  std::optional<Results> results_;                     // While a run records them.
+  std::map<std::int64_t, runtime::Failure> warnings_;  // By their sites.
 };
 
 }  // namespace bnm::driver

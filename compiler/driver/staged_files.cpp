@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 #include <fmt/os.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <fstream>
@@ -16,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::string_view kListing = ".bnm-files";
+constexpr std::string_view kTemporary = ".bnm-partial.";
 constexpr std::string_view kHeading = "# Files that bnmc wrote, format 1";
 
 [[noreturn]] void refuse(const fs::path& path, const std::string& cause,
@@ -39,8 +41,9 @@ void attempt(const fs::path& path, const std::function<void()>& action) {
 }
 
 void write_text(const fs::path& path, const std::string& content) {
-  fmt::ostream file = fmt::output_file(path.string());
-  file.print("{}", content);
+  fmt::buffered_file file(path.string(), "wb");
+  if (std::fwrite(content.data(), 1, content.size(), file.get()) != content.size())
+    throw std::system_error(errno, std::generic_category());
   file.close();
 }
 
@@ -56,7 +59,26 @@ StagedFiles::StagedFiles(fs::path folder) : folder_(std::move(folder)) {
   fs::create_directories(folder_, error);
   if (!error && access(folder_.c_str(), W_OK) != 0) error.assign(errno, std::generic_category());
   if (error) refuse(folder_, error.message());
+  // Some network file systems have no locks. There, runs are not kept apart, but each file is still whole.
+  lock_.reset(opendir(folder_.c_str()));
+  if (lock_ && flock(dirfd(lock_.get()), LOCK_EX) == 0) {
+    for (const fs::path& left : fs::directory_iterator(folder_, error)) {
+      if (left.filename().string().starts_with(kTemporary))
+        fs::remove(left, error);  // By a run that was killed.
+    }
+  }
   listing_ = read_listing();
+}
+
+void StagedFiles::remove_own_files(const fs::path& folder) {
+  if (!is_directory(status_of(folder)) || !exists(status_of(folder / kListing))) return;
+  const StagedFiles files(folder);
+  for (const auto& [name, sum] : files.listing_) {
+    if (fs::path(name).filename() == name) files.remove_if_own(name);
+  }
+  std::error_code ignored;
+  fs::remove(folder / kListing, ignored);
+  fs::remove(folder, ignored);
 }
 
 StagedFiles::~StagedFiles() {
@@ -65,7 +87,7 @@ StagedFiles::~StagedFiles() {
 }
 
 fs::path StagedFiles::temporary(std::size_t number) const {
-  return folder_ / fmt::format(".partial.{}.{}", getpid(), number);
+  return folder_ / fmt::format("{}{}.{}", kTemporary, getpid(), number);
 }
 
 // Each line after the heading is as sha256sum writes it.

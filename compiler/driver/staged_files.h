@@ -1,9 +1,12 @@
 // Writes files into a folder that may hold the user's own, and replaces none but those that bnmc wrote.
 #pragma once
 
+#include <dirent.h>
+
 #include <filesystem>
 #include <functional>
 #include <map>
+#include <memory>
 #include <set>
 #include <string>
 
@@ -13,10 +16,13 @@ namespace bnm::driver {
 // edited is the user's too. Every member throws a CompileError if a file cannot be written.
 class StagedFiles {
  public:
-  explicit StagedFiles(std::filesystem::path folder);  // Makes the folder.
+  explicit StagedFiles(std::filesystem::path folder);  // Makes the folder, and has it to itself.
   ~StagedFiles();                                      // Removes what was not committed.
   StagedFiles(const StagedFiles&) = delete;
   StagedFiles& operator=(const StagedFiles&) = delete;
+
+  // And the folder, if that leaves it empty.
+  static void remove_own_files(const std::filesystem::path& folder);
 
   void require_replaceable(const std::string& name) const;
 
@@ -37,7 +43,12 @@ class StagedFiles {
   [[nodiscard]] bool is_own(const std::string& name) const;
   [[nodiscard]] std::filesystem::path temporary(std::size_t number) const;
 
+  struct Close {
+    void operator()(DIR* opened) const { closedir(opened); }
+  };
+
   std::filesystem::path folder_;
+  std::unique_ptr<DIR, Close> lock_;
   Listing listing_;
   std::map<std::string, std::filesystem::path> staged_;
 };

@@ -10,6 +10,7 @@
 #include "compiler/elaborate/globals.h"
 #include "compiler/elaborate/lists.h"
 #include "compiler/elaborate/statements.h"
+#include "compiler/support/hash.h"
 #include "compiler/support/limits.h"
 
 namespace bnm::elaborate {
@@ -36,18 +37,20 @@ class NativeFunction : public Function {
   Native body_;
 };
 
-void add_signature(const Value& value, std::string& signature) {
-  signature += fmt::format("{} {}", kind_of(value), shape_of(value).size());
-  const Object* object = value.object();
-  if (object != nullptr) signature += object->name();
-  if (const Value* element = list_example(value)) add_signature(*element, signature);
-  if (const Record* record = object != nullptr ? object->parts() : value.record()) {
-    for (const Field& field : record->fields) add_signature(field.value, signature += field.name);
-  }
+std::uint64_t signature_of(const Value& value, std::uint64_t hash) {
   if (const Tensor* tensor = value.tensor()) {
-    for (const Record& tags : tensor->tags) add_signature(tags, signature);
+    hash = mix(mix(hash, static_cast<std::uint64_t>(tensor->kind)), tensor->rank());
+    for (const Record& tags : tensor->tags) hash = signature_of(tags, hash);
+    return hash;
   }
-  signature += ';';
+  hash = mix(hash_text(hash, kind_of(value)), shape_of(value).size());
+  const Object* object = value.object();
+  if (object != nullptr) hash = hash_text(hash, object->name());
+  if (const Value* element = list_example(value)) hash = signature_of(*element, hash);
+  if (const Record* record = object != nullptr ? object->parts() : value.record()) {
+    for (const Field& field : record->fields) hash = signature_of(field.value, hash_text(hash, field.name));
+  }
+  return mix(hash, 1);
 }
 
 class Closure : public Function {
@@ -65,6 +68,7 @@ class Closure : public Function {
     for (std::size_t k = 0; k < matched.size(); ++k) {
       if (takes_scalar(matched, k)) scalars.push_back({matched[k]->value, 0, matched[k]->span});
     }
+    if (scalars.empty()) return specialise(e, matched);
     return elementwise(e, scalars, [&](const std::vector<Value>& elements) {
       Matched each = matched;
       auto element = elements.begin();
@@ -93,16 +97,16 @@ class Closure : public Function {
 
   // A function may reach itself only with arguments of other types, as from a matrix to its rows.
   std::shared_ptr<const CallChain> extend_chain(Elaborator& e, const Matched& matched) const {
-    std::string signature = std::to_string(e.context.derivatives);
+    std::uint64_t signature = e.context.derivatives;
     for (const std::optional<Argument>& argument : matched)
-      add_signature(argument ? argument->value : Value{}, signature);
+      signature = argument ? signature_of(argument->value, signature) : mix(signature, 1);
     for (const CallChain* link = scope_.calls.get(); link != nullptr; link = link->caller.get()) {
       if (link->function == &syntax && link->signature == signature) {
         e.fail("recursion", fmt::format("`{}` calls itself, and BNM has no recursion", syntax.name),
                "use `for` or `while` with a `mut` variable");
       }
     }
-    return std::make_shared<CallChain>(&syntax, std::move(signature), scope_.calls);
+    return std::make_shared<CallChain>(&syntax, signature, scope_.calls);
   }
 
   Scope scope_;
@@ -114,13 +118,8 @@ Specialising::Specialising(Elaborator& e, const File& file, std::string_view nam
     : depth_(e.call_depth, e.call_depth + 1), library_call_(e.context.library_call) {
   if (file.source.is_stdlib && e.context.in_user_code && !name.empty()) e.context.library_call = name;
   if (e.call_depth > limits::kCallDepth) {
-    e.fail("recursion", fmt::format("calls and definitions nest more than {} deep here", limits::kCallDepth),
+    e.fail("recursion", fmt::format("calls nest more than {} deep here", limits::kCallDepth),
            "BNM has no recursion; use `for` or `while` with a `mut` variable");
-  }
-  if (std::ssize(e.program.module.ops) > limits::kOperations) {
-    e.fail("limit",
-           fmt::format("specialising this program takes more than {} operations", limits::kOperations),
-           "every call is expanded in place; turn repeated calls into a loop");
   }
 }
 
@@ -184,6 +183,7 @@ std::vector<std::string> names_of(const Value& value) {
 }
 
 Value field_of(Elaborator& e, const Value& value, const std::string& name) {
+  if (const Value* field = value.record() != nullptr ? value.record()->find(name) : nullptr) return *field;
   std::vector<std::string> names = names_of(value);
   if (std::ranges::find(names, name) == names.end()) {
     std::erase_if(names, [](const std::string& each) { return each.starts_with('_'); });
@@ -193,7 +193,7 @@ Value field_of(Elaborator& e, const Value& value, const std::string& name) {
                        ? fmt::format("to call a function, write `{}(x)`", name == "T" ? "transpose" : name)
                        : "its fields are " + quoted_list(names)));
   }
-  return value.record() != nullptr ? *value.record()->find(name) : value.object()->field(e, name);
+  return value.object()->field(e, name);
 }
 
 std::optional<Value> method_of(Elaborator& e, const Value& value, const std::string& name) {

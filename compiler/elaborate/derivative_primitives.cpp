@@ -7,6 +7,7 @@
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/operators.h"
 #include "compiler/elaborate/primitives.h"
+#include "compiler/elaborate/size_limits.h"
 #include "compiler/passes/cancel_logs.h"
 #include "compiler/passes/estimate.h"
 #include "compiler/passes/find_products.h"
@@ -44,6 +45,7 @@ class Linearised {
     });
     block_ = e.ir.open(ir::Block::Role::Function, inputs);
     specialise(function);
+    require_within_limits(e);  // A derivative of derivatives grows with no expression in between.
     block_ = passes::cancel_logs(e.ir, *passes::find_products(e.ir, *block_));
     passes::prune_block(e.program.module, *block_);
   }

@@ -11,6 +11,7 @@
 #include "compiler/elaborate/lists.h"
 #include "compiler/elaborate/operators.h"
 #include "compiler/elaborate/primitives.h"
+#include "compiler/elaborate/size_limits.h"
 #include "compiler/elaborate/statements.h"
 #include "compiler/elaborate/sweep.h"
 #include "compiler/support/hash.h"
@@ -120,6 +121,7 @@ class Evaluator {
   Value operator()(const ast::Record& record) const {
     Record result;
     for (const ast::Named& field : record.fields) result.fields.push_back({field.name, value(*field.value)});
+    require_within_limits(e_, result);
     return result;
   }
 
@@ -175,10 +177,14 @@ class Evaluator {
   }
 
   Value operator()(const ast::Member& member) const {
-    const Value target = value(*member.target);
+    const auto* name = member.target->as<ast::Name>();
+    const std::optional<Scope::Found> local = name != nullptr ? scope_.find(name->name) : std::nullopt;
+    const Value made = local ? Value{} : value(*member.target);
+    const Value& target = local ? *local->value : made;  // A large record is slow to copy.
     const Elaborator::At at(e_, member.name_span);
-    return with_deferred(e_, {target}, [&e = e_, &member](const std::vector<Value>& made) {
-      return field_of(e, made[0], member.name);
+    if (!is_deferred(target)) return field_of(e_, target, member.name);
+    return with_deferred(e_, {target}, [&e = e_, &member](const std::vector<Value>& forced) {
+      return field_of(e, forced[0], member.name);
     });
   }
 
@@ -225,6 +231,7 @@ class Evaluator {
   [[nodiscard]] Arguments values(const std::vector<ast::Named>& written,
                                  const ast::Function* callee = nullptr) const {
     Arguments arguments;
+    arguments.reserve(written.size());
     for (const ast::Named& argument : written) {
       const bool is_list = callee != nullptr && takes_list(*callee, arguments.size(), argument.name);
       arguments.push_back(
@@ -244,7 +251,10 @@ class Evaluator {
   }
 
   // Deferred arguments are made from one table.
-  [[nodiscard]] Value apply(const Arguments& arguments, const Native& function, Use use = Use::Joint) const {
+  template <class Function>
+  [[nodiscard]] Value apply(const Arguments& arguments, const Function& function,
+                            Use use = Use::Joint) const {
+    if (std::ranges::none_of(arguments, is_deferred, &Argument::value)) return function(e_, arguments);
     std::vector<Value> given;
     for (const Argument& argument : arguments) given.push_back(argument.value);
     return with_deferred(
@@ -306,7 +316,12 @@ Value evaluate_lazily(Elaborator& e, const ast::Expr& expr, const Scope& scope) 
   const Evaluator evaluator(e, expr, scope);
   if (const auto* number = expr.as<ast::Number>()) return evaluator(*number);
   const Elaborator::At at(e, expr.span);
-  return std::visit(evaluator, expr.node);
+  const Saved depth(e.depth, e.depth + 1);
+  ++e.steps;
+  require_within_limits(e);
+  Value value = std::visit(evaluator, expr.node);
+  if (const Tensor* array = value.tensor()) require_within_limits(e, *array);
+  return value;
 }
 
 Subscripts evaluate(Elaborator& e, const std::vector<ast::Subscript>& subscripts, const Scope& scope) {

@@ -26,6 +26,20 @@ bool rebinds_any(const Frame& frame, const Params& params) {
                              [&](const ast::Statement* param) { return frame.rebound.contains(param); });
 }
 
+class InProgress {
+ public:
+  InProgress(Elaborator& e, const ast::Statement& statement) : e_(e), statement_(&statement) {
+    e.definitions_in_progress.insert(statement_);
+  }
+  ~InProgress() { e_.definitions_in_progress.erase(statement_); }
+  InProgress(const InProgress&) = delete;
+  InProgress& operator=(const InProgress&) = delete;
+
+ private:
+  Elaborator& e_;
+  const ast::Statement* statement_;
+};
+
 Frame::Evaluated evaluate_in(Elaborator& e, const std::shared_ptr<Frame>& frame, const Global& global) {
   const ast::Statement& statement = *global.statement;
   const ir::Builder::Inside inside(e.ir, frame->block);
@@ -38,10 +52,10 @@ Frame::Evaluated evaluate_in(Elaborator& e, const std::shared_ptr<Frame>& frame,
                                   e.context.library_call,
                                   frame->derivatives,
                                   frame});
+  const Saved calls(e.call_depth, 0);
   const Specialising specialising(e, *global.file, statement.name);
   const Elaborator::At at(e, statement.span);
-  const Saved in_progress(e.definitions_in_progress);
-  e.definitions_in_progress.push_back(&statement);
+  const InProgress in_progress(e, statement);
   const Saved read(e.params_read, {});
 
   const Scope empty(*global.file);
@@ -130,7 +144,7 @@ bool is_active(const Scope& scope, const ast::Function* function) {
 }  // namespace
 
 bool is_in_progress(const Elaborator& e, const Global& global) {
-  return std::ranges::find(e.definitions_in_progress, global.statement) != e.definitions_in_progress.end();
+  return e.definitions_in_progress.contains(global.statement);
 }
 
 Value global_value(Elaborator& e, const Global& global, const std::string& name) {

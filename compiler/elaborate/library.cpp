@@ -5,9 +5,13 @@
 #include <algorithm>
 #include <cstdlib>
 #include <ranges>
+#include <set>
 
 #include "compiler/elaborate/stdlib_index.h"
 #include "compiler/support/diagnostic.h"
+#include "compiler/support/limits.h"
+#include "compiler/support/saved.h"
+#include "compiler/syntax/characters.h"
 #include "compiler/syntax/parse.h"
 
 namespace bnm::elaborate {
@@ -85,6 +89,7 @@ Library::Library(const std::filesystem::path& stdlib_folder) {
 
 File& Library::add(Source source) {
   File& file = files_.emplace_back(File{std::move(source)});
+  settle_encoding(file.source);
   file.statements = parse(file.source);
   return file;
 }
@@ -111,12 +116,19 @@ const File& Library::load(Source source) {
   for (const ast::Statement& statement : std::views::reverse(file.statements)) {
     const auto* imported = statement.as<ast::Import>();
     if (imported == nullptr) continue;
+    const Saved depth(import_depth_, import_depth_ + 1);
+    if (import_depth_ > limits::kNesting) {
+      throw CompileError("limit", statement.span,
+                         fmt::format("imports nest more than {} deep", limits::kNesting),
+                         "import the files side by side");
+    }
     const File& other = load(find_import(file, imported->path, statement.span), statement.span);
     file.imports.push_back(&other);
   }
-  for (std::size_t k = 0; k < file.imports.size(); ++k) {
-    for (const File* indirect : file.imports[k]->imports) {
-      if (std::ranges::find(file.imports, indirect) == file.imports.end()) file.imports.push_back(indirect);
+  std::set seen(file.imports.begin(), file.imports.end());
+  for (const File* direct : std::vector(file.imports)) {
+    for (const File* indirect : direct->imports) {
+      if (seen.insert(indirect).second) file.imports.push_back(indirect);
     }
   }
   index_names(file);
@@ -144,10 +156,10 @@ std::optional<Global> Library::find_standard(std::string_view name, bool sees_hi
   if (found == standard_.end() || (name.starts_with('_') && !sees_hidden)) return std::nullopt;
   File& file = *found->second;
   if (const auto [first, end] = standard_.equal_range(name); std::next(first) != end) {
+    const auto [one, other] = std::minmax(first->second->source.path, std::next(first)->second->source.path);
     throw CompileError(
         "duplicate-name", {},
-        fmt::format("`{}` is defined in both `{}` and `{}`", name, first->second->source.path.string(),
-                    std::next(first)->second->source.path.string()),
+        fmt::format("`{}` is defined in both `{}` and `{}`", name, one.string(), other.string()),
         "the standard library has one namespace; rename one of them");
   }
   if (file.statements.empty()) {
@@ -163,9 +175,11 @@ std::vector<std::string> Library::visible_names(const File& file) const {
   for (const File* other : file.imports) {
     for (const auto& entry : other->names) names.push_back(entry.first);
   }
+  const std::ptrdiff_t own = std::ssize(names);
   for (const auto& entry : standard_) {
-    if (!entry.first.starts_with('_')) names.push_back(entry.first);
+    if (!entry.first.starts_with('_')) names.emplace_back(entry.first);
   }
+  std::sort(names.begin() + own, names.end());
   return names;
 }
 

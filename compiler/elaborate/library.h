@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <map>
+#include <unordered_map>
 
 #include "compiler/syntax/ast.h"
 
@@ -40,13 +41,16 @@ class Library {
   [[nodiscard]] std::vector<std::string> visible_names(const File& file) const;
   // The user's files that have been read.
   [[nodiscard]] std::vector<std::filesystem::path> paths() const;
+  // Those of the stdlib, then the others in the order in which they were loaded.
+  [[nodiscard]] const std::deque<File>& files() const { return files_; }
 
  private:
   File& add(Source source);
 
   std::deque<File> files_;
   std::map<std::filesystem::path, const File*> loaded_;  // Null while its imports are being loaded.
-  std::multimap<std::string, File*, std::less<>> standard_;
+  std::unordered_multimap<std::string_view, File*> standard_;
+  int import_depth_ = 0;
 };
 
 }  // namespace bnm::elaborate

@@ -18,7 +18,7 @@ Value evaluate_setting(Elaborator& e, const ast::Statement& statement, const Val
                        const std::string& text, Scope& scope) {
   const bool is_string =
       usual.tensor() != nullptr && usual.tensor()->kind == Kind::String && usual.tensor()->rank() == 0;
-  if (is_string && !text.starts_with('"')) return make_string(e, text);
+  if (is_string && !text.starts_with('"') && !text.starts_with("\u201C")) return make_string(e, text);
   const File& file = e.library.load_text("--set", fmt::format("{}={}", statement.name, text));
   const auto* definition = file.statements.size() == 1 ? file.statements[0].as<ast::Definition>() : nullptr;
   if (definition == nullptr) {

@@ -68,9 +68,13 @@ struct Program {
   std::vector<Origin> origins;
   std::vector<std::string> strings;
   std::unordered_map<std::string, std::int64_t> string_numbers;
+  // The input that has the number of strings, if the code sorts them. The next has the rank of each.
+  std::optional<int> ranks_slot;
   double data_seconds = 0;
 
   std::int64_t intern(const std::string& text);
+  // Fills the inputs at `ranks_slot`, once all strings are known.
+  void rank_strings();
   // "trials.csv: row 3 of `rt` is missing", or the reason why a result is undefined.
   [[nodiscard]] std::optional<std::string> explain_missing(ir::Scalar scalar, std::int64_t bits) const;
 };

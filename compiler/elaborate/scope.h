@@ -9,7 +9,7 @@ namespace bnm::elaborate {
 // The named functions that have led here by calling each other, innermost first.
 struct CallChain {
   const ast::Function* function;
-  std::string signature;
+  std::uint64_t signature;  // A hash of the types of its arguments.
   std::shared_ptr<const CallChain> caller;
 };
 
@@ -48,13 +48,7 @@ class Scope {
   std::shared_ptr<const Scope> member_scope;
 
  private:
-  struct Node {
-    std::string name;  // Empty for a barrier. One that starts with `%` is the compiler's own.
-    Value value;
-    bool is_mutable = false;
-    Barrier barrier = Barrier::None;
-    std::shared_ptr<const Node> outer;
-  };
+  struct Node;
   std::shared_ptr<const Node> head_;
 };
 

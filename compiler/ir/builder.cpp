@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <utility>
 
 #include "compiler/ir/evaluate.h"
@@ -39,15 +40,29 @@ Value* repeated_row(const Value* array) {
 
 }  // namespace
 
-std::size_t Builder::KeyHash::operator()(const Key& key) const {
-  std::uint64_t hash = mix(static_cast<std::uint64_t>(key.code), key.bits);
-  for (const Value* operand : key.operands) hash = mix(hash, operand->id);
-  return hash;
+std::uint64_t Builder::Key::hash() const {
+  std::uint64_t hash =
+      mix((static_cast<std::uint64_t>(code) << 8U) | static_cast<std::uint64_t>(scalar), bits);
+  for (const Value* operand : operands) hash = mix(hash, operand->id);
+  return name.empty() ? hash : hash_text(hash, name);
 }
 
-Builder::Builder(Module& module) : module_(module), current_(&module.blocks.emplace_back()) {
+// What a Check shows is no part of its key.
+bool Builder::Key::describes(const Op& op) const {
+  if (op.code != code || op.bits != bits || op.name != name) return false;
+  return code == Check ? op.operands[0] == operands[0]
+                       : op.operands == operands && op.result()->scalar == scalar;
+}
+
+// By the hash of their keys.
+struct Builder::Made : boost::unordered_flat_map<std::uint64_t, Op*> {};
+
+Builder::Builder(Module& module)
+    : module_(module), current_(&module.blocks.emplace_back()), made_(std::make_unique<Made>()) {
   module.main = current_;
 }
+
+Builder::~Builder() = default;
 
 Op* Builder::add_op(Code code, Values operands, Block* block) {
   Op& op = module_.ops.emplace_back(
@@ -63,19 +78,19 @@ Value* Builder::add_value(Scalar scalar, Values shape, Op* op, Block* block) {
   return &value;
 }
 
-Op* Builder::find(const Key& key) const {
-  const auto entry = made_.find(key);
-  return entry != made_.end() && entry->second->block->encloses(current_) ? entry->second : nullptr;
+Op*& Builder::latest(const Key& key) {
+  Op*& op = (*made_)[key.hash()];
+  if (op != nullptr && !(op->block->encloses(current_) && key.describes(*op))) op = nullptr;
+  return op;
 }
 
 Value* Builder::find_or_add(Key key, Values shape, Block* block) {
-  if (const Op* found = find(key)) return found->result();
-  Op* op = add_op(key.code, key.operands, block);
+  Op*& op = latest(key);
+  if (op != nullptr) return op->result();
+  op = add_op(key.code, std::move(key.operands), block);
   op->bits = key.bits;
-  op->name = key.name;
-  Value* value = add_value(key.scalar, std::move(shape), op, block);
-  made_.insert_or_assign(std::move(key), op);
-  return value;
+  op->name = std::move(key.name);
+  return add_value(key.scalar, std::move(shape), op, block);
 }
 
 // Cheap arithmetic on ints also leaves branches, so that sizes are in sight of the results that they
@@ -185,9 +200,9 @@ Value* Builder::call(std::string name, const Values& arguments, Scalar scalar, c
 }
 
 void Builder::check(Value* holds, const Values& shown) {
-  Key key{Check, Scalar::Bool, 0, {holds}};
-  if (constant_bool(holds) == true || find(key) != nullptr) return;
-  made_.insert_or_assign(std::move(key), add_op(Check, join({holds}, shown), current_));
+  if (constant_bool(holds) == true) return;
+  Op*& op = latest({Check, Scalar::Bool, 0, {holds}});
+  if (op == nullptr) op = add_op(Check, join({holds}, shown), current_);
 }
 
 void Builder::warn(Value* holds, const Values& shown) {

@@ -4,6 +4,7 @@
 // main block. Everything else goes at the end of the current block.
 #pragma once
 
+#include <memory>
 #include <unordered_map>
 
 #include "compiler/ir/ir.h"
@@ -20,6 +21,7 @@ class Builder {
  public:
   // Starts a new main block, which replaces the module's.
   explicit Builder(Module& module);
+  ~Builder();
 
   [[nodiscard]] Module& module() const { return module_; }
   [[nodiscard]] Block* block() const { return current_; }
@@ -106,21 +108,22 @@ class Builder {
     std::int64_t bits;
     Values operands;
     std::string name;
-    bool operator==(const Key&) const = default;
+
+    [[nodiscard]] std::uint64_t hash() const;
+    [[nodiscard]] bool describes(const Op& op) const;
   };
-  struct KeyHash {
-    std::size_t operator()(const Key& key) const;
-  };
+  struct Made;
 
   Op* add_op(Code code, Values operands, Block* block);
   Value* add_value(Scalar scalar, Values shape, Op* op, Block* block);
-  Op* find(const Key& key) const;
+  // The latest operation with this key if it is in sight, and otherwise null, for the caller to set.
+  Op*& latest(const Key& key);
   Value* find_or_add(Key key, Values shape, Block* block);
   Block* place(Code code, const Values& operands) const;
 
   Module& module_;
   Block* current_;
-  std::unordered_map<Key, Op*, KeyHash> made_;  // The latest of each: one that it replaces was out of sight.
+  std::unique_ptr<Made> made_;
 };
 
 }  // namespace bnm::ir

@@ -1,5 +1,7 @@
 #include "compiler/ir/rewriter.h"
 
+#include <boost/unordered/unordered_flat_map.hpp>
+
 namespace bnm::ir {
 
 LoopYields split(const LoopForm& form, const Values& values) {
@@ -8,9 +10,17 @@ LoopYields split(const LoopForm& form, const Values& values) {
   return {{values.begin(), collects}, {collects, appends}, {appends, appends + form.appends}};
 }
 
+struct Rewriter::Replaced : boost::unordered_flat_map<const Value*, Value*> {};
+
+Rewriter::Rewriter(Builder& builder) : builder_(builder), replaced_(std::make_unique<Replaced>()) {}
+
+Rewriter::~Rewriter() = default;
+
+void Rewriter::bind(const Value* old, Value* replacement) { (*replaced_)[old] = replacement; }
+
 Value* Rewriter::operator[](Value* old) const {
-  const auto found = replaced_.find(old);
-  return found != replaced_.end() ? found->second : old;
+  const auto found = replaced_->find(old);
+  return found != replaced_->end() ? found->second : old;
 }
 
 Values Rewriter::operator[](std::span<Value* const> old) const {

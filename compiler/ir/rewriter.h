@@ -9,15 +9,15 @@ namespace bnm::ir {
 
 class Rewriter {
  public:
-  explicit Rewriter(Builder& builder) : builder_(builder) {}
-  virtual ~Rewriter() = default;
+  explicit Rewriter(Builder& builder);
+  virtual ~Rewriter();
   Rewriter(const Rewriter&) = delete;
   Rewriter& operator=(const Rewriter&) = delete;
 
   // What an old value has become. One that was never bound stands for itself.
   [[nodiscard]] Value* operator[](Value* old) const;
   [[nodiscard]] Values operator[](std::span<Value* const> old) const;
-  void bind(const Value* old, Value* replacement) { replaced_[old] = replacement; }
+  void bind(const Value* old, Value* replacement);
   void bind(std::span<Value* const> old, std::span<Value* const> replacements);
 
   // Rewrites the block's operations into the current block, given its parameters. Gives its yields.
@@ -33,7 +33,8 @@ class Rewriter {
   Values copy(const Op& op);
   Block* copy_block(const Block& block, const Values& like);
 
-  std::unordered_map<const Value*, Value*> replaced_;
+  struct Replaced;
+  std::unique_ptr<Replaced> replaced_;
 };
 
 // Splits a loop body's yields, or a loop's results, by kind.

@@ -14,6 +14,9 @@ namespace {
 constexpr double kWorthSharing = 50'000;  // Cycles.
 // Once the enclosing loops offer this many tasks, the threads are busy.
 constexpr double kEnoughTasks = 16;
+// Sweeps within sweeps may have a cluster to fill.
+constexpr double kEnoughSweepTasks = 256;
+constexpr double kWorthSaving = 1e6;  // Cycles.
 constexpr double kLongFold = 512, kLongInnerFold = 2048;
 
 bool has_unknown_work(const Op& op) {
@@ -41,21 +44,62 @@ bool is_worth_sharing(const Op& loop) {
   return has_unknown_work(loop) || cycles(loop) / std::sqrt(loop.loop.lanes) >= kWorthSharing;
 }
 
+double vectors_of(const Op& loop) { return std::ceil(turns(loop) / loop.loop.lanes); }
+
+bool takes_threads(const Op& loop, double tasks) {
+  const auto is_long_sweep = [&] {
+    return outer_depth(loop) && (has_unknown_work(loop) || cycles(loop) >= kWorthSaving);
+  };
+  if (tasks >= kEnoughTasks) return vectors_of(loop) > 1 && is_long_sweep();
+  // One vector is one chunk, which can still be saved.
+  return vectors_of(loop) > 1 ? is_worth_sharing(loop) : tasks == 1 && loop.loop.lanes > 1 && is_long_sweep();
+}
+
 void assign(const Block& block, double tasks) {
-  if (tasks >= kEnoughTasks || block.role == Block::Role::Merge) return;
+  if (tasks > kEnoughSweepTasks || block.role == Block::Role::Merge) return;
   for (Op* op : block.ops) {
-    double own_tasks = 1;
-    if (op->code == Code::Loop && op->is_parallel()) {
-      const double vectors = std::ceil(turns(*op) / op->loop.lanes);
-      op->loop.threads = vectors > 1 && is_worth_sharing(*op);
-      if (op->loop.threads) own_tasks = vectors;
-    }
+    if (op->code == Code::Loop && op->is_parallel()) op->loop.threads = takes_threads(*op, tasks);
     if (op->loop.lanes > 1) continue;
-    for (const Block* inner : op->blocks) assign(*inner, tasks * own_tasks);
+    for (const Block* inner : op->blocks) assign(*inner, op->loop.threads ? tasks * vectors_of(*op) : tasks);
   }
 }
 
 }  // namespace
+
+std::optional<int> outer_depth(const Op& loop) {
+  int depth = 0;
+  for (const Op* op = &loop; op != nullptr; op = op->block->owner) {
+    if (op->block->role == Block::Role::Merge) return std::nullopt;
+    if (op->code != Code::Loop) continue;
+    if (!op->loop.is_sweep || !op->is_parallel()) return std::nullopt;
+    if (op != &loop && op->loop.threads) ++depth;
+  }
+  return depth;
+}
+
+double least_turn_seconds(const Op& loop) {
+  constexpr double kMostCyclesPerSecond = 1e10;  // Several operations run in each of the clock's.
+  const Block& body = *loop.blocks.front();
+  bool is_open = std::ranges::any_of(body.ops, [](const Op* op) { return has_unknown_work(*op); });
+  walk(body, [&](const Op& op) { is_open = is_open || op.loop.conditional; });
+  return is_open ? 0 : cycles(loop) / std::max(1.0, turns(loop)) / loop.loop.lanes / kMostCyclesPerSecond;
+}
+
+std::int64_t inner_tasks(const Op& sweep) {
+  constexpr double kNearlyAll = 0.9;
+  const Block& body = *sweep.blocks.front();
+  double shared = 0;
+  double longest = 0;
+  double tasks = 0;
+  for (const Op* op : body.ops) {
+    if (!op->loop.threads || !op->loop.is_sweep) continue;
+    const double own = cycles(*op);
+    shared += own;
+    if (own > longest) tasks = vectors_of(*op);
+    longest = std::max(longest, own);
+  }
+  return shared > 0 && shared >= kNearlyAll * cycles(body) ? static_cast<std::int64_t>(tasks) : 0;
+}
 
 void assign_threads(Module& module) { assign(*module.main, 1); }
 

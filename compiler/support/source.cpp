@@ -62,7 +62,6 @@ Source read_source(const std::filesystem::path& path, Span named_at) {
   }
   Source source{.path = path, .text = std::string(size, '\0')};
   file.read(source.text.data(), static_cast<std::streamsize>(size));
-  if (source.text.starts_with("\xEF\xBB\xBF")) source.text.erase(0, 3);  // A byte-order mark has no column.
   return source;
 }
 

@@ -9,6 +9,7 @@
 
 #include "compiler/support/diagnostic.h"
 #include "compiler/support/hash.h"
+#include "compiler/support/limits.h"
 #include "compiler/syntax/build_ast.h"
 #include "compiler/syntax/token_filter.h"
 
@@ -81,6 +82,11 @@ class AstBuilder {
 
   template <class Item>
   static void refuse_repeat(const std::vector<Item>& earlier, const Item& item) {
+    if (std::ssize(earlier) >= limits::kFields) {
+      throw CompileError("limit", item.span,
+                         fmt::format("this lists more than {} names or values", limits::kFields),
+                         "use an array");
+    }
     if (!item.name.empty() && std::ranges::find(earlier, item.name, &Item::name) != earlier.end()) {
       throw CompileError("duplicate-name", item.span, fmt::format("`{}` is given twice", item.name),
                          "remove or rename one");

@@ -106,7 +106,7 @@ ast::Declaration AstBuilder::declare(P::DeclarationContext* context) {
 void AstBuilder::fill_report(ast::Statement& statement, P::ReportContext* context) {
   const bool binds = context->value != nullptr;
   statement.name_span = span(context->subject);
-  statement.name = statement.name_span.text();
+  statement.name = binds ? context->subject->getText() : statement.name_span.text();
   if (binds && as<P::NameContext>(context->subject) == nullptr) {
     throw CompileError("syntax", statement.name_span,
                        fmt::format("a {} needs a plain name", context->start->getText()),

@@ -4,6 +4,16 @@
 #include "compiler/syntax/ast_builder.h"
 
 namespace bnm::syntax {
+namespace {
+
+// `cm²` is `cm^2`.
+ast::Unit::Factor unit_factor(const std::string& word, double power, Span span) {
+  const int raised = word.ends_with("\u00B2") ? 2 : 3 * static_cast<int>(word.ends_with("\u00B3"));
+  if (raised == 0) return {word, power, span};
+  return {std::string(characters(word, 0, character_count(word) - 1)), power * raised, span};
+}
+
+}  // namespace
 
 Operator operator_of(const antlr4::Token& token) {
   static const std::map<std::string, Operator> kSpellings{
@@ -52,6 +62,10 @@ ast::Binder AstBuilder::binder(P::BinderContext* context) {
 std::vector<ast::Binder> AstBuilder::binders(P::BindersContext* context, std::vector<ast::Binder> built) {
   for (P::BinderContext* each : context->binder()) {
     ast::Binder next = binder(each);
+    if (std::ssize(built) >= limits::kAxes) {
+      throw CompileError("limit", next.span, fmt::format("this has more than {} ranges", limits::kAxes),
+                         "go through one range, and compute the indices from it");
+    }
     refuse_repeat(built, next);
     built.push_back(std::move(next));
   }
@@ -89,7 +103,7 @@ ast::Unit AstBuilder::unit(P::UnitContext* context) {
         built.factors.push_back({inner.name, inner.power * power, inner.span});
       }
     } else if (factor->start->getText() != "1") {
-      built.factors.push_back({factor->start->getText(), power, span(factor->start)});
+      built.factors.push_back(unit_factor(factor->start->getText(), power, span(factor->start)));
     }
   }
   return built;
@@ -152,7 +166,7 @@ ast::Number AstBuilder::literal(P::NumberContext* context) {
     number.value = read<double>(context->value);
   }
   if (Terminal* word = context->NAME()) {
-    number.unit = ast::Unit{{{word->getText(), 1, span(word)}}, word->getText()};
+    number.unit = ast::Unit{{unit_factor(word->getText(), 1, span(word))}, word->getText()};
   }
   if (context->unit() != nullptr) number.unit = unit(context->unit());
   return number;

@@ -6,8 +6,8 @@
 #include "BnmParser.h"
 #include "compiler/support/diagnostic.h"
 #include "compiler/syntax/build_ast.h"
+#include "compiler/syntax/characters.h"
 #include "compiler/syntax/token_filter.h"
-#include "support/Utf8.h"
 
 namespace bnm {
 namespace {
@@ -24,6 +24,10 @@ std::string hint_for(const antlr4::Token& token, const antlr4::Token* before) {
   if (text == "&" || text == "|" || text == "!") return "write `and`, `or` and `not`";
   if (text == "\"" || text == "'") return "a string goes between double quotes, on one line";
   if (text == "=") return "a comparison is written `==`";
+  if (text == "\u2264" || text == "\u2265" || text == "\u2260") return "write `<=`, `>=` and `!=`";
+  if (text == "\u207B") return "a power is written `x^-1`, and a compound unit `(mV/ms)`";
+  if (token.getType() == BnmLexer::UNKNOWN && text.size() > 1)
+    return "this character is no part of BNM; type it again in ASCII";
   if (text == "//") return "a comment starts with `#`";
   if (previous == BnmLexer::DOT) return "a number needs a digit after its point, and a field needs a name";
   if (previous == BnmLexer::NEWLINE) return "to continue a line, end it with the operator";
@@ -62,21 +66,23 @@ class ThrowAtFirstError : public antlr4::DefaultErrorStrategy {
   const Source& source_;
 };
 
-void require_utf8(const Source& source) {
-  if (antlrcpp::Utf8::strictDecode(source.text)) return;
-  const std::u32string text = antlrcpp::Utf8::lenientDecode(source.text);
-  const std::u32string_view before = std::u32string_view(text).substr(0, text.find(U'\uFFFD'));
-  throw CompileError("encoding", {},
-                     fmt::format("{}:{}:{}: this is not UTF-8 text", source.path.string(),
-                                 std::ranges::count(before, U'\n') + 1, before.size() - before.rfind(U'\n')),
-                     "save the file with the UTF-8 encoding");
+// ANTLR's fast prediction may refuse what is right, so the full one has the last word.
+grammar::BnmParser::FileContext* parse_file(grammar::BnmParser& parser) {
+  auto& predictor = *parser.getInterpreter<antlr4::atn::ParserATNSimulator>();
+  try {
+    predictor.setPredictionMode(antlr4::atn::PredictionMode::SLL);
+    return parser.file();
+  } catch (const CompileError&) {
+    parser.reset();
+    predictor.setPredictionMode(antlr4::atn::PredictionMode::LL);
+    return parser.file();
+  }
 }
 
 }  // namespace
 
 ast::Statements parse(const Source& source) {
-  require_utf8(source);
-  antlr4::ANTLRInputStream input(source.text);
+  antlr4::ANTLRInputStream input(plain_characters(source.text));
   BnmLexer lexer(&input);
   syntax::Tokens filtered = syntax::filter_tokens(lexer.getAllTokens(), source);
   if (filtered.empty()) return {};
@@ -85,9 +91,7 @@ ast::Statements parse(const Source& source) {
   grammar::BnmParser parser(&tokens);
   parser.removeErrorListeners();
   parser.setErrorHandler(std::make_shared<ThrowAtFirstError>(source));
-  parser.getInterpreter<antlr4::atn::ParserATNSimulator>()->setPredictionMode(
-      antlr4::atn::PredictionMode::SLL);
-  return syntax::build_ast(*parser.file(), source);
+  return syntax::build_ast(*parse_file(parser), source);
 }
 
 }  // namespace bnm

@@ -12,6 +12,7 @@ class FreeNames {
   Names found;
   Names arrays;
   bool skips_callees = false;
+  Mentions* mentions = nullptr;  // Filled in place of `found`.
 
   void visit(const ExprPtr& expr) {
     if (expr) visit(*expr);
@@ -24,7 +25,11 @@ class FreeNames {
                    [](const Text&) {},
                    [](const Truth&) {},
                    [&](const Name& node) {
-                     if (std::ranges::find(bound_, node.name) == bound_.end()) found.insert(node.name);
+                     if (mentions != nullptr) {
+                       mentions->uses.push_back({&expr, &expr == callee_});
+                     } else if (std::ranges::find(bound_, node.name) == bound_.end()) {
+                       found.insert(node.name);
+                     }
                    },
                    [&](const Unary& node) { visit(node.operand); },
                    [&](const Binary& node) {
@@ -38,6 +43,7 @@ class FreeNames {
                    [&](const Comprehension& node) { all(node.binders, node.element, node.filter); },
                    [&](const Record& node) { visit(node.fields); },
                    [&](const Call& node) {
+                     callee_ = node.arguments.empty() ? nullptr : node.callee.get();
                      if (!skips_callees || node.callee->as<Name>() == nullptr) visit(node.callee);
                      note_arrays(node);
                      visit(node.arguments);
@@ -64,12 +70,14 @@ class FreeNames {
     const std::size_t outer = bound_.size();
     std::visit(Overloaded{
                    [&](const Definition& node) {
+                     if (node.type) note_sizes(*node.type);
                      if (node.type) visit(node.type->sizes);
                      all(node.binders, node.value);
                    },
                    [&](const Assignment& node) { all(node.target, node.value); },
                    [&](const Function& node) { all(node.parameters, node.body); },
                    [&](const Declaration& node) {
+                     note_bound(node.subject);
                      visit(node.parameters);
                      in_order(node.members);
                    },
@@ -83,7 +91,12 @@ class FreeNames {
                      visit(node.value);
                    },
                    [&](const Connect& node) {
-                     all(node.source.neurons, node.target.neurons, node.rule, node.filter, node.synapses);
+                     note_bound(node.source.index);
+                     note_bound(node.target.index);
+                     all(node.source.neurons, node.target.neurons, node.rule);
+                     if (mentions != nullptr && !node.synapses.empty())
+                       return visit(node.synapses);  // They bind more.
+                     all(node.filter, node.synapses);
                      in_order(node.body);
                    },
                    [&](const Clause& node) {
@@ -111,6 +124,20 @@ class FreeNames {
   }
 
  private:
+  void bind(const std::string& name) {
+    bound_.push_back(name);
+    note_bound(name);
+  }
+  void note_bound(const std::string& name) const {
+    if (mentions != nullptr) mentions->bound.insert(name);
+  }
+  // A name that stands alone as a size may be bound by it.
+  void note_sizes(const Type& type) const {
+    for (const ExprPtr& size : type.sizes) {
+      if (const auto* name = size->as<Name>()) note_bound(name->name);
+    }
+    for (const Type::Field& field : type.fields) note_sizes(field.type);
+  }
   void note_array(const Expr& expr) {
     if (const auto* name = expr.as<Name>()) arrays.insert(name->name);
   }
@@ -127,11 +154,12 @@ class FreeNames {
   void visit(const Subscript& subscript) { all(subscript.first, subscript.last); }
   void visit(const Binder& binder) {
     visit(binder.values);
-    bound_.push_back(binder.name);
+    bind(binder.name);
   }
   void visit(const Parameter& parameter) {
+    if (parameter.type) note_sizes(*parameter.type);
     visit(parameter.fallback);
-    bound_.push_back(parameter.name);
+    bind(parameter.name);
   }
   template <class Item>
   void visit(const std::vector<Item>& items) {
@@ -141,11 +169,12 @@ class FreeNames {
   void in_order(const Statements& statements) {
     for (const Statement& statement : statements) {
       visit(statement);
-      bound_.push_back(statement.name);
+      bind(statement.name);
     }
   }
 
   std::vector<std::string_view> bound_;
+  const Expr* callee_ = nullptr;
 };
 
 }  // namespace
@@ -168,6 +197,14 @@ Names array_names(const Statement& statement) {
   FreeNames names;
   names.visit(statement);
   return std::move(names.arrays);
+}
+
+Mentions mentions(const Statement& statement) {
+  Mentions found;
+  FreeNames names;
+  names.mentions = &found;
+  names.visit(statement);
+  return found;
 }
 
 bool uses_itself(const Statement& statement) {

@@ -20,6 +20,17 @@ Names free_names(const Statement& statement, Callees callees = Callees::Included
 // The names that it indexes, multiplies by `@`, or hands to a function such as `len` or `sum`.
 Names array_names(const Statement& statement);
 
+// Every name that a statement reads or binds, with no regard to order or scope.
+struct Mentions {
+  struct Use {
+    const Expr* name;
+    bool may_be_member;  // As `f` in `f(a)`.
+  };
+  std::vector<Use> uses;
+  Names bound;
+};
+Mentions mentions(const Statement& statement);
+
 // Of a definition: whether it is by elements, and reads its own.
 bool uses_itself(const Statement& statement);
 

@@ -44,6 +44,22 @@ std::shared_ptr<elaborate::Unit> parse_unit(const std::string& text) {
   }
 }
 
+// Threads are kept between calls, since starting one costs more than a small run. The GIL guards the list.
+// It is never destroyed, so that an exit does not wait for them.
+using Stack = std::unique_ptr<driver::LargeStack>;
+std::vector<Stack>& idle_stacks() {
+  static auto* stacks = new std::vector<Stack>;
+  return *stacks;
+}
+
+auto borrow_stack() {
+  if (idle_stacks().empty()) idle_stacks().push_back(std::make_unique<driver::LargeStack>());
+  const auto give_back = [](driver::LargeStack* stack) { idle_stacks().emplace_back(stack); };
+  std::unique_ptr<driver::LargeStack, decltype(give_back)> borrowed(idle_stacks().back().release());
+  idle_stacks().pop_back();
+  return borrowed;
+}
+
 // One thread at a time may use it.
 class Compiled {
  public:
@@ -100,8 +116,9 @@ class Compiled {
     };
     stop_ = false;
     try {
+      const auto stack = borrow_stack();
       const nb::gil_scoped_release unlocked;
-      driver::on_large_stack(task, watch_signals);
+      stack->run(task, watch_signals);
     } catch (const CompileError& error) {
       if (!raised) raise_program_error(error.diagnostic);
     }
@@ -143,6 +160,9 @@ nb::bytes render_figure(const figures::Figure& figure, figures::Format format) {
 
 void define(nb::module_& core) {
   core.attr("version") = BNM_VERSION;
+  // A child of fork would have the list but not its threads.
+  nb::module_::import_("os").attr("register_at_fork")("before"_a =
+                                                          nb::cpp_function([] { idle_stacks().clear(); }));
   const nb::class_<elaborate::Unit> unit(core, "Unit");
   core.def("parse_unit", parse_unit);
   nb::class_<Given>(core, "Given")
