@@ -1,9 +1,11 @@
 find_package(Catch2 3 REQUIRED)
 find_package(Python3 REQUIRED COMPONENTS Interpreter)
 
+add_subdirectory(fuzz)
+
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(bnm_tests ${unit_tests})
-target_link_libraries(bnm_tests PRIVATE bnm_driver Catch2::Catch2WithMain)
+target_link_libraries(bnm_tests PRIVATE bnm_driver bnm_mutants Catch2::Catch2WithMain)
 
 add_test(NAME unit COMMAND bnm_tests)
 set_property(TEST unit PROPERTY ENVIRONMENT ${sanitizer_environment})
