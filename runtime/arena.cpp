@@ -18,14 +18,11 @@ constexpr std::int64_t kPage = 4 * kLargeArray;
 constexpr std::int64_t kOverhang = 256;
 
 // The address sanitizer lets the runtime touch only the bytes that are handed out, until they are released.
+// Of a large array it follows only the start, since each turn of a loop would pay for the whole.
 [[gnu::no_sanitize_address]] std::byte* hand_out(std::byte* data, std::int64_t bytes) {
   data[bytes + kOverhang - 1] = std::byte{};
-  ASAN_UNPOISON_MEMORY_REGION(data, bytes);
+  ASAN_UNPOISON_MEMORY_REGION(data, std::min(bytes, kLargeArray));
   return data;
-}
-
-void forbid(const Budget::Block& block) {
-  ASAN_POISON_MEMORY_REGION(block.get(), capacity(block) + kOverhang);
 }
 
 std::int64_t round_up(std::int64_t bytes, std::int64_t unit) { return (bytes + unit - 1) / unit * unit; }
@@ -62,7 +59,7 @@ std::byte* Arena::allocate(std::int64_t bytes) {
   while (start / kPage >= std::ssize(pages_)) {
     Budget::Block page = budget_->take(kPage);
     if (!page) return nullptr;
-    forbid(page);
+    ASAN_POISON_MEMORY_REGION(page.get(), kPage + kOverhang);
     pages_.push_back(std::move(page));
   }
   position_ = start + padded;
@@ -81,7 +78,6 @@ std::byte* Arena::allocate_large(std::int64_t bytes) {
     spares_.clear();
     block = budget_->take(bytes);
     if (!block) return nullptr;
-    forbid(block);
   }
   large_.push_back({position_, std::move(block)});
   position_ += kAlignment;  // So that a later mark lies beyond it.
@@ -98,7 +94,7 @@ void Arena::release(std::int64_t mark) {
 #endif
   position_ = mark;
   while (!large_.empty() && large_.back().position >= mark) {
-    forbid(large_.back().block);
+    ASAN_POISON_MEMORY_REGION(large_.back().block.get(), kLargeArray);
     spares_.push_back(std::move(large_.back().block));
     large_.pop_back();
   }
