@@ -8,8 +8,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+import compile_time
 import python_calls
 import spike_times
+import threads
 from goals import Row, judge
 from measure import REPEATS_PER_ROUND, measure
 from processes import ROOT, RunFailed, describe_machine
@@ -19,7 +21,14 @@ VERDICTS = {True: "met", False: "MISSED", None: ""}
 
 
 def parse_arguments() -> argparse.Namespace:
-    names = [*(workload.name for workload in WORKLOADS), spike_times.NAME, python_calls.NAME]
+    names = [
+        *(workload.name for workload in WORKLOADS),
+        spike_times.NAME,
+        python_calls.NAME,
+        compile_time.NAME,
+        threads.NAME,
+        threads.START_NAME,
+    ]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("workloads", nargs="*", metavar="WORKLOAD", help=f"{', '.join(names)} (default: all)")
     parser.add_argument("--bnmc", type=Path, default=ROOT / "build/bin/bnmc", help="the compiler to measure")
@@ -50,6 +59,12 @@ def compare(name: str, bnmc: Path, rounds: int) -> tuple[str, list[Row]]:
     """Return the peer's name and version, and the rows of the table."""
     if name == python_calls.NAME:
         return python_calls.measure_calls(bnmc)
+    if name == compile_time.NAME:
+        return compile_time.measure_compiling(bnmc, rounds)
+    if name == threads.NAME:
+        return threads.measure_threads(bnmc, rounds)
+    if name == threads.START_NAME:
+        return threads.measure_start(bnmc, rounds)
     if name == spike_times.NAME:
         return spike_times.compare_spike_times(bnmc)
     workload = next(each for each in WORKLOADS if each.name == name)

@@ -248,3 +248,16 @@ def test_bad_input_is_explained(bnm, call, message):
     outcome = bnm(f"experiment e {{ report x = {call} }}")
     assert outcome.status in (2, 3)
     assert message in outcome.stderr
+
+
+def test_a_large_resampling_is_systematic_on_any_number_of_threads(bnm):
+    source = """experiment e {
+      weights = [if mod(i // 40000, 3) == 1 then 0 else uniform()^8 for i in 0..400003]
+      picked = systematic_resample(weights, 300001)
+      counts = bincount(picked, minlength = 400003)
+      report worst = max(abs(counts - 300001 * weights / sum(weights)))
+      report digest = sum(picked * arange(300001))
+    }"""
+    one, three = (bnm(source, "--threads", threads).reports for threads in (1, 3))
+    assert one == three
+    assert one["worst"] < 1
