@@ -163,3 +163,98 @@ def test_threads_lanes_and_further_reports_change_no_number(bnm, n):
     assert ends("--threads", 2) == usual
     assert ends("--scalar", "--no-optimize") == usual
     assert ends(also="mean(run.links.trace) + mean(run.feed.g + mean(run.cells.drive)) / 1 mV") == usual
+
+
+IN_UNITS = """
+param tau: {time} = 20 ms
+param leak: {conductance} = 10 nS
+data weights: {conductance}[N] = "{conductance}.npy"
+neuron Cell() {{
+  state v: mV = -60 mV
+  input current: pA
+  tau * v' = -60 mV - v + (150 pA + current) / leak
+  spike when v > -50 mV {{ v = -60 mV }}
+  refractory 2 ms holds v
+}}
+circuit Net() {{
+  group cells[N] = Cell()
+  connect cells[i] -> cells[j] using ExponentialSynapse(weights[i], tau / 4, 0 mV) {{ delay tau / 10 }}
+}}
+experiment e {{
+  run = simulate(Net(), 10 * tau, dt = tau / 200)
+  report times: {time} = run.cells.spikes.t
+  report load: {conductance} = mean(run.cells.current) / 60 mV
+}}
+"""
+
+
+def test_units_change_no_number(bnm, tmp_path):
+    weights = np.array([0.5, 1.25, 2])
+    np.save(tmp_path / "nS.npy", weights)
+    np.save(tmp_path / "uS.npy", weights / 1000)
+    small = bnm(IN_UNITS.format(time="ms", conductance="nS"), "--set", "tau=15 ms", "--set", "leak=12 nS")
+    large = bnm(IN_UNITS.format(time="s", conductance="uS"), "--set", "tau=0.015 s", "--set", "leak=0.012 uS")
+    assert len(small.reports["times"]) > 9
+    for name, value in small.reports.items():
+        np.testing.assert_allclose(1000 * np.array(large.reports[name]), value, rtol=1e-12)
+
+
+@pytest.mark.slow
+def test_steps_are_counted_beyond_32_bits(bnm):
+    got = bnm("""
+      late = 4294967296
+      neuron Late() { state heard = 0; spike when tick >= late - 15; refractory 1 ms }
+      neuron Noisy() { state x = 0.0; when tick == 5 or tick == late + 5 { x -= uniform() } }
+      circuit Net() {
+        group cell = Late()
+        group noisy = Noisy()
+        connect cell -> cell { delay 0.3 ms; on pre { post.heard = tick - late } }
+      }
+      experiment e {
+        first = simulate(Net(), 1 ms)
+        before = simulate(Net(), (late - 30) * 0.1 ms, from = first).last
+        run = simulate(Net(), 4 ms, from = before)
+        report times = run.cell.spikes.t
+        report heard = run.last.cell.heard[0]
+        report draws = [before.noisy.x[0], run.last.noisy.x[0] - before.noisy.x[0]]
+      }""").reports
+    assert got["times"] == [(2**32 + k) / 10000 for k in (-15, -5, 5, 15)]
+    assert got["heard"] == 18
+    assert abs(got["draws"][0] - got["draws"][1]) > 1e-9
+
+
+GATED = """
+neuron Cell(drive) {{
+  state v = 0.0
+  input current: real
+  10 ms * v' = drive - v + current
+  spike when v > 1 {{ v = 0 }}
+}}
+circuit Net() {{
+  group cells[i in 0..40] = Cell(1.2 + i / 40)
+  group sources[6] = PoissonSource(3 kHz)
+  connect nmda: {source}[2..] -> cells by Random(0.2) where i != 1 {{
+    delay 0.5 ms
+    state x = 0.0
+    state s = {start}
+    x' = -x / ((2 + i) * 1 ms)
+    s' = -s / 20 ms + x * (1 - s) / 2 ms
+    on pre {{ x += 1 / (1 + x) }}
+    post.current += 0.01 * (j + 1) * s * (2 - post.v) / 40
+  }}
+}}
+experiment e {{
+  run = simulate(Net(), 30 ms, from = seeded(1, simulate(Net(), 20 ms)))
+  report v = run.last.cells.v
+  report s = run.last.nmda.s
+}}
+"""
+
+
+@pytest.mark.parametrize("source", ["cells", "sources"])
+def test_gates_kept_once_for_a_source_agree_with_those_of_each_synapse(bnm, source):
+    shared = bnm(GATED.format(source=source, start="0.0")).reports
+    separate = bnm(GATED.format(source=source, start="1e-300 * j")).reports
+    assert min(shared["s"]) > 0.1
+    for name, value in shared.items():
+        np.testing.assert_allclose(value, separate[name], rtol=1e-9)

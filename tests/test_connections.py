@@ -154,8 +154,10 @@ experiment e {{
         ("on pre { post.v += 2 }", lambda i, j: 2, lambda i, j: 0),
         ("state w: real = i + 0.5 * j; on pre { post.v += w }", lambda i, j: i + 0.5 * j, lambda i, j: 0),
         ("delay mod(i + j, 4) * 2 ms; on pre { post.v += 1 }", lambda i, j: 1, lambda i, j: (i + j) % 4 * 2),
+        ("state w: real = mod(i, 3) - 1; on pre { post.v += w }", lambda i, j: i % 3 - 1, lambda i, j: 0),
+        ("delay mod(j, 3) * 3 ms; on pre { post.v += i }", lambda i, j: i, lambda i, j: j % 3 * 3),
     ],
-    ids=["shared", "weighted", "delayed"],
+    ids=["shared", "weighted", "delayed", "by source", "by source and delayed"],
 )
 def test_each_spike_reaches_each_of_its_synapses(bnm, rule, n_post, body, weight, delay):
     got = bnm(DELIVERED.format(rule=rule, n_post=n_post, body=body)).reports

@@ -13,15 +13,37 @@ namespace {
 using namespace elaborate;
 using ClauseKind = ast::Clause::Kind;
 
-Part::End find_end(Network& network, Part& circuit, const ast::Connect::End& written) {
+// The name in `E[name]`, if that is how the end is written.
+const ast::Name* subscript_of(const ast::Connect::End& written) {
+  const auto* index = written.neurons->as<ast::Index>();
+  const bool has_one = index != nullptr && index->subscripts.size() == 1 && !index->subscripts[0].is_slice;
+  return has_one && written.index.empty() ? index->subscripts[0].first->as<ast::Name>() : nullptr;
+}
+
+// `E[i] -> I[j]` names the indices, whatever the top level calls `i` or `j`.
+bool names_usual_indices(Elaborator& e, Part& circuit, const ast::Connect& line) {
+  const auto is_named = [&](const ast::Connect::End& end, const std::string& name) {
+    return subscript_of(end) != nullptr && subscript_of(end)->name == name && circuit.find(name) == nullptr &&
+           !circuit.scope_of(Sight::Own).find(name);
+  };
+  if (!is_named(line.source, "i") || !is_named(line.target, "j")) return false;
+  if (is_top_level_number(e, circuit, "i", Sight::Own) && is_top_level_number(e, circuit, "j", Sight::Own)) {
+    e.fail("duplicate-name",
+           "`i` and `j` may name the indices, or choose the two neurons that the top level gives",
+           "give the indices or the top-level numbers other names");
+  }
+  return true;
+}
+
+Part::End find_end(Network& network, Part& circuit, const ast::Connect::End& written, bool names_index) {
   Elaborator& e = network.e;
   const Elaborator::At at(e, written.neurons->span);
   Part::End end{.index = written.index};
   const ast::Expr* neurons = written.neurons.get();
   const auto* index = neurons->as<ast::Index>();
   const bool has_one = index != nullptr && index->subscripts.size() == 1 && !index->subscripts[0].is_slice;
-  const auto* name = has_one ? index->subscripts[0].first->as<ast::Name>() : nullptr;
-  if (name != nullptr && written.index.empty() && !circuit.knows(name->name)) {
+  const auto* name = subscript_of(written);
+  if (name != nullptr && (names_index || !circuit.knows(name->name))) {
     end.index = name->name;
     neurons = index->target.get();
   } else if (has_one) {
@@ -66,7 +88,7 @@ Value rule_of(Network& network, Part& connection, const ast::Expr* rule) {
   const ast::Names names = ast::free_names(*rule);
   const auto mentions = [&](const Part::End& end, std::string_view side) {
     return std::ranges::any_of(names, [&](const std::string& name) {
-      return name == side || end_indexed_by(connection, name, Sight::Outer) == &end;
+      return name == side || end_indexed_by(e, connection, name, Sight::Outer) == &end;
     });
   };
   const bool by_source = mentions(connection.source, "pre");
@@ -77,10 +99,17 @@ Value rule_of(Network& network, Part& connection, const ast::Expr* rule) {
                  {"by_target", plain(e.ir.boolean(by_target))}}};
 }
 
+Value in_steps(Place& synapse, const Value& duration) {
+  Network& network = synapse.moment.network;
+  return call_standard(network.e, "_delay_steps",
+                       {synapse.own_element(duration, 0, "the delay"), network.dt});
+}
+
 bool is_read_between_events(Part& connection, const Member& state) {
   ast::Names names;
   for (const Line& line : connection.lines) {
     const auto* clause = line.statement->as<ast::Clause>();
+    if (line.statement->as<ast::Evaluate>() != nullptr) continue;  // It runs once, at the start.
     if (clause == nullptr || clause->kind >= ClauseKind::When) names.merge(ast::free_names(*line.statement));
   }
   for (const Member& other : connection.members) {
@@ -116,8 +145,9 @@ bool is_linear_in_itself(Network& network, Part& connection, const Member& state
 void wire(Network& network, Part& connection) {
   Elaborator& e = network.e;
   const ast::Connect& line = *connection.statement->as<ast::Connect>();
-  connection.source = find_end(network, *connection.parent, line.source);
-  connection.target = find_end(network, *connection.parent, line.target);
+  const bool names_indices = names_usual_indices(e, *connection.parent, line);
+  connection.source = find_end(network, *connection.parent, line.source, names_indices);
+  connection.target = find_end(network, *connection.parent, line.target, names_indices);
   if (!connection.source.index.empty() && connection.source.index == connection.target.index) {
     e.fail("duplicate-name", fmt::format("both ends name their index `{}`", connection.source.index),
            "write `E[i] -> I[j]`; `by OneToOne()` joins equal indices");
@@ -136,12 +166,23 @@ void find_delay(Network& network, Part& connection) {
   const std::optional<Line> line = connection.clause(ClauseKind::Delay);
   if (!line) return;
   const Elaborator::At at(network.e, line->statement->span);
-  const std::optional<Slot> durations = network.constant(
-      connection, *line, *line->clause().value,
-      [](Place& synapse, const Value& duration) { return synapse.own_element(duration, 0, "the delay"); });
-  if (!durations) network.refuse_change("a delay");
-  connection.delay = {call_standard(network.e, "_delay_steps", {durations->value, network.dt}),
-                      durations->is_shared};
+  connection.delay = network.constant(connection, *line, *line->clause().value, in_steps);
+  if (!connection.delay) network.refuse_change("a delay");
+}
+
+Value schedule_of(Network& network, Part& connection) {
+  Elaborator& e = network.e;
+  return network.before.once(connection.key("%schedule"), [&] {
+    const Line line = connection.clause(ClauseKind::Delay).value();
+    const Value lag_of = make_function(e, "", [&](Elaborator& /*e*/, const Arguments& given) {
+      Place& synapse = network.before.place(connection, given[0].value.tensor()->data);
+      synapse.source = given[1].value.tensor()->data;
+      synapse.target = given[2].value.tensor()->data;
+      const Place::Enter enter(synapse, line, network.brain_key);
+      return in_steps(synapse, synapse.evaluate(*line.clause().value, line.sight));
+    });
+    return call_standard(e, "_schedule", {connection.wiring, lag_of});
+  });
 }
 
 void find_event_driven_states(Network& network, Part& connection) {

@@ -1,6 +1,9 @@
 #include "compiler/dynamics/continuation.h"
 
+#include <ranges>
+
 #include "compiler/dynamics/events.h"
+#include "compiler/dynamics/lumping.h"
 #include "compiler/dynamics/place.h"
 #include "compiler/elaborate/convert.h"
 
@@ -39,11 +42,56 @@ class KeptMethod : public Object {
   Record parts_;
 };
 
-// The name of a state that all of a connection's synapses share.
+// The name of a state that all of a connection's synapses share, or all of a source's. Its field `holds` is a
+// bool, and after an edit an int, so that a loop which edits the state settles on a type that says so.
 std::string shared_key(const Part& part, const std::string& name) { return part.key("%shared " + name); }
 
+// The state as `last` shows it, or null.
+const Value* shown_state(const Network& network, const Part& part, const std::string& name) {
+  const std::string key = part.key(name);
+  const Value* found = &network.earlier_last;
+  for (const auto field : std::views::split(key, '.')) {
+    if (found == nullptr || found->record() == nullptr) return nullptr;
+    found = found->record()->find(std::string_view(field.begin(), field.end()));
+  }
+  return found;
+}
+
+// Whether the two have come through the same loops and branches, with nothing done to either since.
+bool came_together(const ir::Value* a, const ir::Value* b) {
+  if (a == b || a->op == nullptr || b->op == nullptr) return a->op == b->op && a->block == b->block;
+  if (a->op == b->op) return true;
+  const bool is_view = a->is(ir::Code::Index) || a->is(ir::Code::Reshape);
+  return is_view && a->op->code == b->op->code && came_together(a->op->operands[0], b->op->operands[0]);
+}
+
+// Nothing if the synapses no longer share the state.
+std::optional<Slot> shared_state(Network& network, const Part& part, const std::string& name) {
+  const Value* found = network.earlier.value().find(shared_key(part, name));
+  if (found == nullptr) return std::nullopt;
+  const Record& shared = *found->record();
+  if (kind_of(*shared.find("holds")) != "bool" || is_edited(network, part, name)) return std::nullopt;
+  const Value& each = *network.earlier.value().find(part.key(name));
+  const Slot slot = shared.find("all") != nullptr ? Slot{*shared.find("all")}
+                                                  : Slot{each, false, *shared.find("by source")};
+  const Value* shown = shown_state(network, part, name);
+  if (shown != nullptr && leaves(*shown) != leaves(each))
+    call_standard(network.e, "_require_still_shared", {*shown, slot.value});
+  return slot;
+}
+
 // The name of an event-driven state as it stood at the end.
-std::string moved_key(const Part& part, const Member& state) { return part.key("%moved " + state.name); }
+std::string moved_key(const Part& part, const std::string& name) { return part.key("%final " + name); }
+
+// The state of each synapse, for a later run in which an edit has made them differ.
+void add_ungated(Moment& last, Part& connection, Member& state, Record& states) {
+  const Value each = last.whole(connection, state);
+  states.set(connection.key(state.name), each);
+  if (state.gates->find(state.name)->is_stepped()) return;
+  states.set(moved_key(connection, state.name), each);
+  if (states.find(connection.key(kMovedTo)) == nullptr)
+    states.set(connection.key(kMovedTo), spread(last.network.e, connection, {plain(last.clock.reached)}));
+}
 
 // Event-driven states stay as of their last event, so that halves equal the whole. But if the arguments have
 // changed how they move since then, they start from where the earlier run ended.
@@ -54,9 +102,11 @@ Record caught_up(Moment& first, Part& connection) {
     Record moved{{{connection.key(kMovedTo), plain(first.clock.reached)}}};
     ir::Value* agree = e.ir.boolean(true);
     for (Member& state : connection.members) {
-      const Value* at_end = first.network.earlier.value().find(moved_key(connection, state));
+      const Value* at_end = first.network.earlier.value().find(moved_key(connection, state.name));
       if (!state.is_event_driven || at_end == nullptr) continue;
-      const Value value = element_at(e, *at_end, synapse.index);
+      const Value* shown = shown_state(first.network, connection, state.name);
+      const Value value =
+          element_at(e, shown != nullptr ? with_shape_of(e, *shown, *at_end) : *at_end, synapse.index);
       agree = e.ir.apply(
           ir::Code::And,
           {agree, e.ir.apply(ir::Code::Equal, {value.tensor()->data, synapse.read(state).tensor()->data})});
@@ -71,6 +121,13 @@ Record caught_up(Moment& first, Part& connection) {
 
 }  // namespace
 
+bool is_edited(const Network& network, const Part& part, const std::string& name) {
+  const Value* shown = shown_state(network, part, name);
+  const Value* kept = network.earlier.value().find(part.key(name));
+  return shown != nullptr && kept != nullptr &&
+         !std::ranges::equal(leaves(*shown), leaves(*kept), came_together);
+}
+
 Record continuation(Moment& last, const Value& method) {
   Network& network = last.network;
   Record states = last.states;
@@ -78,10 +135,18 @@ Record continuation(Moment& last, const Value& method) {
   for (Part& part : network.parts) {
     states.erase(part.key(kCount));
     for (Member& member : part.members) {
-      if (member.is_event_driven) states.set(moved_key(part, member), last.whole(part, member));
-      if (member.role == Role::State && member.timing == Member::Timing::Constant)
-        states.set(member.constant.is_shared ? shared_key(part, member.name) : part.key(member.name),
-                   member.constant.value);
+      if (member.is_event_driven) states.set(moved_key(part, member.name), last.whole(part, member));
+      if (member.gates != nullptr) add_ungated(last, part, member, states);
+      if (member.role != Role::State || member.timing != Member::Timing::Constant) continue;
+      states.set(part.key(member.name), last.whole(part, member));
+      const std::string key = shared_key(part, member.name);
+      const Slot& slot = member.constant;
+      if (slot.is_shared || !slot.by_source.is_none()) {
+        const Field value = slot.is_shared ? Field{"all", slot.value} : Field{"by source", slot.by_source};
+        states.set(key, Record{{value, {"holds", plain(e.ir.boolean(true))}}});
+      } else if (const Value* once = network.earlier ? network.earlier->find(key) : nullptr) {
+        states.set(key, overlaid(*once->record(), {{{"holds", plain(e.ir.integer(0))}}}));
+      }
     }
   }
   ir::Value* trial = e.context.trial_key != nullptr ? e.context.trial_key : e.root_key;
@@ -94,18 +159,21 @@ Record continuation(Moment& last, const Value& method) {
   return kept;
 }
 
-Slot continued_state(Network& network, const Part& part, const std::string& name, const Value& like) {
+Slot continued_state(Network& network, Part& part, const std::string& name, const Value& like) {
   Elaborator& e = network.e;
-  const Value* shared = network.earlier.value().find(shared_key(part, name));
+  const std::optional<Slot> shared = shared_state(network, part, name);
+  if (shared && shared->is_shared) return *shared;
   const Value* each = network.earlier.value().find(part.key(name));
-  if (shared != nullptr) return {*shared};
   const std::string what = name.starts_with('%') ? fmt::format("the delays or blocks of {}", part.title())
                                                  : fmt::format("the state `{}` of {}", name, part.title());
   if (each == nullptr) {
     e.fail("invalid-argument", fmt::format("the run that `from` names lacks {}", what),
            "continue a run of the same circuit; its arguments may differ");
   }
-  const Value typed = widen(e, *each, like, "a state and its value in the earlier run");
+  const bool is_lazy = network.earlier.value().find(moved_key(part, name)) != nullptr;
+  const Value* shown = is_lazy ? nullptr : shown_state(network, part, name);
+  const Value typed = widen(e, shown != nullptr ? with_shape_of(e, *shown, *each) : *each, like,
+                            "a state and its value in the earlier run");
   ir::Values data = leaves(typed);
   const ir::Values own = leaves(like);
   for (std::size_t k = 0; k < data.size(); ++k) {
@@ -117,16 +185,29 @@ Slot continued_state(Network& network, const Part& part, const std::string& name
     }
     if (own[k]->rank() > 0) data[k] = e.ir.reshape(data[k], own[k]->shape);
   }
-  return {with_leaves(typed, data), part.count == nullptr};
+  if (shared) {
+    require_same_size(e, shape_of(shared->by_source)[0],
+                      shape_of(network.before.first_synapses(part, part.source))[0],
+                      "the run that `from` names differs in the sources of a connection: {} against {}",
+                      "a run that continues another keeps its groups and wiring");
+  }
+  return {with_leaves(typed, data), part.count == nullptr, shared ? shared->by_source : Value{}};
 }
 
 Record continued_states(Network& network, const Record& like, ir::Value* tick) {
   Record states = like;
   for (Field& state : states.fields) {
     const std::size_t end_of_path = state.name.rfind('.') + 1;
-    const Part& part = *std::ranges::find(network.parts, state.name.substr(0, end_of_path), &Part::path);
+    Part& part = *std::ranges::find(network.parts, state.name.substr(0, end_of_path), &Part::path);
     const Slot slot = continued_state(network, part, state.name.substr(end_of_path), state.value);
     state.value = spread(network.e, part, slot);
+  }
+  for (const Part& sums : network.parts) {
+    for (const Member& state : sums.members) {
+      if (sums.summed == nullptr || !is_edited(network, *sums.summed, state.name)) continue;
+      states.set(sums.key(state.name),
+                 summed_by_target(network.e, *sums.summed, *states.find(sums.summed->key(state.name))));
+    }
   }
   if (!same_type(widen(network.e, like, states, "a state and its value in the earlier run"), like))
     throw Unsettled{states};

@@ -1,8 +1,11 @@
 #include "compiler/dynamics/delivery.h"
 
 #include "compiler/dynamics/blocks.h"
-#include "compiler/dynamics/history.h"
+#include "compiler/dynamics/connection.h"
+#include "compiler/dynamics/gating.h"
 #include "compiler/dynamics/inputs.h"
+#include "compiler/dynamics/network.h"
+#include "compiler/dynamics/transit.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/operators.h"
 #include "compiler/support/hash.h"
@@ -13,9 +16,6 @@ namespace {
 using namespace elaborate;
 using ast::Operator;
 using ClauseKind = ast::Clause::Kind;
-
-// Who fired in each of the last steps, for as long as the delay.
-constexpr std::string_view kSent = "%sent";
 
 std::vector<Member*> event_driven_states(Part& connection) {
   std::vector<Member*> found;
@@ -29,31 +29,22 @@ bool is_summed(const Part& part, const Member& state) { return part.sums != null
 
 class Delivery {
  public:
-  Delivery(Moment& integrated, Part& connection, ClauseKind side, Record states)
+  Delivery(Moment& integrated, Part& connection, ClauseKind side, const Firings& firings, Record states)
       : moment_(integrated),
         e_(integrated.network.e),
         part_(connection),
+        firings_(firings),
         lines_(connection.clauses(side)),
         states_(std::move(states)),
         wiring_(connection.wiring) {
     for (const Line& line : lines_) targets_.push_back(targets_of(e_, part_, line));
   }
 
-  Record forwards(Firing firing) {
-    first_ = plain(part_.source.first);
-    const Value tick = plain(moment_.clock.tick);
-    if (part_.delay) {
-      const Value ring = with_row(e_, *states_.find(part_.key(kSent)), moment_.clock.tick, firing.fired);
-      states_.set(part_.key(kSent), ring);
-      if (part_.delay->is_shared) {
-        firing.fired = call_standard(e_, "_row_before", {ring, tick, part_.delay->value});
-        firing.spiking = call_standard(e_, "_spiking", {firing.fired});
-      } else {
-        wiring_ = schedule();
-        first_ = plain(e_.ir.integer(0));
-        firing.spiking = call_standard(e_, "_arrivals", {wiring_, ring, tick});
-      }
-    }
+  Record forwards() {
+    const Firing firing = part_.delay ? arrivals(moment_, part_, states_) : firings_.at(part_.source.part);
+    const bool is_scheduled = part_.delay && !part_.delay->is_shared;
+    if (is_scheduled) wiring_ = schedule_of(moment_.network, part_);
+    first_ = plain(is_scheduled ? e_.ir.integer(0) : part_.source.first);
     const std::optional<std::vector<Jump>> jumps = as_jumps();
     if (!jumps) return visit_each("_deliver", {wiring_, firing.spiking, first_});
     // The states that are summed still get their own jumps, in case the program reads them.
@@ -67,8 +58,9 @@ class Delivery {
     return states_;
   }
 
-  Record backwards(const Firing& firing) {
-    return visit_each("_deliver_back", {part_.wiring, firing.spiking, plain(part_.target.first)});
+  Record backwards() {
+    return visit_each("_deliver_back",
+                      {part_.wiring, firings_.at(part_.target.part).spiking, plain(part_.target.first)});
   }
 
  private:
@@ -84,12 +76,9 @@ class Delivery {
     return ir::constant_bool(field_of(e_, wiring_, "one_to_one").tensor()->data) == true;
   }
 
-  Value schedule() {
-    return moment_.network.before.once(part_.key("%schedule"), [&] {
-      return call_standard(
-          e_, "_schedule",
-          {part_.wiring, part_.delay.value().value, first_, plain(part_.source.part->count)});
-    });
+  // Which of the group's neurons ignore jumps of the state, or `none`.
+  [[nodiscard]] Value held(const Part& group, const Member& state) const {
+    return state.is_held ? firings_.at(&group).held : Value{};
   }
 
   // Nothing unless jumps are all that a spike does, so that their order is free.
@@ -116,7 +105,8 @@ class Delivery {
         return std::nullopt;
       // An amount that differs by synapse may be a draw, unless it is only a name.
       const bool is_listed = is_one_to_one() && assignment->value->as<ast::Name>() != nullptr;
-      if (amount->value.tensor()->rank() != (amount->is_shared ? 0 : 1) || !(amount->is_shared || is_listed))
+      if (amount->value.tensor()->rank() != (amount->is_shared ? 0 : 1) ||
+          !(amount->is_shared || is_listed || !amount->by_source.is_none()))
         return std::nullopt;
       jumps.push_back({onto, member, assignment, *amount});
     }
@@ -126,9 +116,9 @@ class Delivery {
   Value after_jumps(const Jump& jump, const Firing& firing) {
     const Elaborator::At at(e_, jump.assignment->value->span);
     const Value& state = *states_.find(jump.onto.part->key(jump.state->name));
-    const Value free_at = jump.state->is_held ? *states_.find(jump.onto.part->key(kFreeAt)) : Value{};
-    const Value tick = plain(moment_.clock.tick);
-    const auto [before, size] = in_common(e_, *state.tensor(), *jump.amount.value.tensor(), "add {1} to {0}",
+    const Value is_held = held(*jump.onto.part, *jump.state);
+    const Value& given = jump.amount.is_shared || is_one_to_one() ? jump.amount.value : jump.amount.by_source;
+    const auto [before, size] = in_common(e_, *state.tensor(), *given.tensor(), "add {1} to {0}",
                                           jump.assignment->target->span, jump.assignment->value->span);
     const Slot amount{
         jump.assignment->op == Operator::Add ? Value(size) : apply_unary(e_, Operator::Negate, {size}),
@@ -137,7 +127,7 @@ class Delivery {
       return with_shape_of(e_,
                            call_standard(e_, "_add_to_targets",
                                          {wiring_, firing.spiking, first_, before, plain(jump.onto.first),
-                                          amount.value, free_at, tick}),
+                                          amount.value, is_held}),
                            before);
     }
     return with_shape_of(
@@ -151,31 +141,45 @@ class Delivery {
               };
               return call_standard(e_, "_jumped",
                                    {element, element_of(e_, amount, k), at_end(firing.fired, part_.source),
-                                    at_end(free_at, part_.target), tick});
+                                    at_end(is_held, part_.target)});
             }),
         before);
   }
 
   Record visit_each(const std::string& function, std::vector<Value> arguments) {
     std::vector<std::string> keys;
+    Part* gates = nullptr;
     for (const std::vector<Target>& some : targets_) {
       for (const Target& target : some) {
+        if (target.state->gates != nullptr) {
+          gates = target.state->gates;
+          continue;
+        }
         keys.push_back(target.key());
         if (is_summed(*target.part, *target.state)) keys.push_back(part_.sums->key(target.state->name));
       }
     }
     for (const Member* state : event_driven_states(part_))
       keys.insert(keys.end(), {part_.key(state->name), part_.key(kMovedTo)});
+    const bool needs_synapses = gates == nullptr || !keys.empty();
+    if (gates != nullptr) {
+      for (const Member& gate : gates->members) keys.push_back(gates->key(gate.name));
+    }
     arguments.emplace_back(only(states_, keys));
-    arguments.push_back(make_function(e_, "", [this](Elaborator& /*e*/, const Arguments& given) {
+    const Value each = make_function(e_, "", [this](Elaborator& /*e*/, const Arguments& given) {
       ir::Value* source = given[2].value.tensor()->data;
-      if (wiring_.record()->find("lags") != nullptr)
-        source = e_.ir.apply(
-            ir::Code::Subtract,
-            {e_.ir.apply(ir::Code::Modulo, {source, part_.source.part->count}), part_.source.first});
+      if (const Value* lags = wiring_.record()->find("lags"))
+        source = e_.ir.apply(ir::Code::FloorDivide, {source, shape_of(*lags)[0]});
       return visit(*given[0].value.record(), given[1].value.tensor()->data, source,
                    given[3].value.tensor()->data);
-    }));
+    });
+    arguments.push_back(needs_synapses ? each : Value{});
+    const Value finish = make_function(e_, "", [this, gates](Elaborator& /*e*/, const Arguments& given) {
+      const Record& changed = *given[0].value.record();
+      return overlaid(changed,
+                      open_gates(moment_, *gates, given[1].value.tensor()->data, overlaid(states_, changed)));
+    });
+    arguments.push_back(gates != nullptr ? finish : Value{});
     const Saved stream(e_.context.stream, {moment_.clock.noise_key, lines_[0].statement->site});
     e_.context.stream.path = hash_text(e_.context.stream.path, part_.path);
     return overlaid(states_, *call_standard(e_, function, arguments).record());
@@ -213,7 +217,7 @@ class Delivery {
         ir::Value* index = index_of(place, written);
         if (written.state->equation.statement == nullptr)
           require_finite(moment_, *written.part, *written.state, values[n], index);
-        if (written.state->is_event_driven) {
+        if (written.state->is_event_driven || written.state->gates != nullptr) {
           moved.set(written.state->name, values[n]);
         } else if (is_summed(*written.part, *written.state)) {
           add(written.key(), id, values[n]);
@@ -223,8 +227,10 @@ class Delivery {
         }
       }
     }
-    for (const Field& state : moved.fields) store(part_.key(state.name), id, state.value);
-    if (!moved.fields.empty()) store(part_.key(kMovedTo), id, plain(moment_.clock.reached));
+    for (const Member* state : event_driven_states(part_)) {
+      store(part_.key(state->name), id, *moved.find(state->name));
+      store(part_.key(kMovedTo), id, plain(moment_.clock.reached));
+    }
     return changed;
   }
 
@@ -236,17 +242,16 @@ class Delivery {
 
   Value unless_held(const Target& written, ir::Value* index, const Value& value, const Value& all) {
     if (!written.state->is_held) return value;
-    Place& neuron = moment_.place(*written.part, index);
-    neuron.changed = states_;
     const Value before = element_at(e_, all, index);
     return branch(
-        e_, neuron.is_refractory(), [&] { return before; }, [&] { return value; },
-        "a state and its new value");
+        e_, element_at(e_, held(*written.part, *written.state), index).tensor()->data, [&] { return before; },
+        [&] { return value; }, "a state and its new value");
   }
 
   Moment& moment_;
   Elaborator& e_;
   Part& part_;
+  const Firings& firings_;
   std::vector<Line> lines_;
   std::vector<std::vector<Target>> targets_;  // Of each line.
   Record states_;
@@ -271,19 +276,12 @@ void add_delivery_states(Network& network, Part& connection, Record& states) {
   }
   if (!event_driven_states(connection).empty())
     states.set(connection.key(kMovedTo), spread(e, connection, {plain(e.ir.real(0))}));
-  if (!connection.delay || !connection.clause(ClauseKind::OnPre)) return;
-  const Part& sources = *connection.source.part;
-  ir::Value* silent = sources.clause(ClauseKind::SpikeCount) ? e.ir.integer(0) : e.ir.boolean(false);
-  const Elaborator::At at(e, connection.statement->span);
-  states.set(connection.key(kSent),
-             repeat(e, plain(silent), ir::Values{ring_length(e, connection.delay->value), sources.count}));
 }
 
 Record deliver(Moment& integrated, Part& connection, ClauseKind side, const Firings& firings, Record states) {
   const Elaborator::At at(integrated.network.e, connection.statement->span);
-  Delivery delivery(integrated, connection, side, std::move(states));
-  return side == ClauseKind::OnPre ? delivery.forwards(firings.at(connection.source.part))
-                                   : delivery.backwards(firings.at(connection.target.part));
+  Delivery delivery(integrated, connection, side, firings, std::move(states));
+  return side == ClauseKind::OnPre ? delivery.forwards() : delivery.backwards();
 }
 
 }  // namespace bnm::dynamics

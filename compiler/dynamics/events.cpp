@@ -2,6 +2,7 @@
 
 #include "compiler/dynamics/blocks.h"
 #include "compiler/dynamics/delivery.h"
+#include "compiler/dynamics/transit.h"
 #include "compiler/elaborate/convert.h"
 
 namespace bnm::dynamics {
@@ -174,6 +175,22 @@ Record note_spikes(Moment& moment, Part& group, const Firing& firing, Record sta
   return states;
 }
 
+// With one constant period this needs no list of spikes, and so joins the loop that finds them.
+Value find_held(Moment& integrated, Part& group, const Firing& firing, const Record& states) {
+  Network& network = integrated.network;
+  const std::optional<Line> line = group.clause(ClauseKind::Refractory);
+  if (!line) return {};
+  const std::optional<Slot> period = network.constant(group, *line, *line->clause().value);
+  if (!period || !period->is_shared) {
+    return collect(network.e, group.count, [&](ir::Value* index) {
+      return plain(event_place(integrated, group, index, states).is_refractory());
+    });
+  }
+  return call_standard(network.e, "_held_after",
+                       {firing.fired, *integrated.states.find(group.key(kFreeAt)),
+                        plain(integrated.clock.tick), period->value, network.dt});
+}
+
 void check_refractory(Network& network, Part& group, Line line) {
   Elaborator& e = network.e;
   const Elaborator::At at_part(e, group.span());
@@ -182,7 +199,7 @@ void check_refractory(Network& network, Part& group, Line line) {
     e.fail("missing-member", fmt::format("{} is refractory, but has no `spike` line", group.title()),
            "add one, such as `spike when v > -50 mV { v = -60 mV }`");
   const std::optional<Slot> period = network.constant(group, line, *line.clause().value);
-  if (period && period->is_shared) call_standard(e, "_note_refractory_rounding", {period->value, network.dt});
+  if (period) call_standard(e, "_note_refractory_rounding", {period->value, network.dt});
 }
 
 ir::Value* is_due(Network& network, Part& part, Line line, ir::Value* tick) {
@@ -238,6 +255,7 @@ void add_event_states(Network& network, Record& states) {
     for (const Line& line : part.clauses(ClauseKind::When))
       add(last_condition_key(part, line), e.ir.boolean(false));
     if (part.kind == Part::Kind::Connection) add_delivery_states(network, part, states);
+    if (spike) add_transit_states(network, part, states);
   }
 }
 
@@ -262,7 +280,10 @@ Record run_spikes(Moment& integrated, Firings& firings) {
     firings[&group] = {fired, call_standard(e, "_spiking", {fired})};
   }
   for (Part& group : network.parts) {
-    if (group.spike_line()) states = note_spikes(integrated, group, firings.at(&group), std::move(states));
+    if (!group.spike_line()) continue;
+    Firing& firing = firings.at(&group);
+    states = send(integrated, group, firing, note_spikes(integrated, group, firing, std::move(states)));
+    firing.held = find_held(integrated, group, firing, states);
   }
   for (const ClauseKind side : {ClauseKind::OnPre, ClauseKind::OnPost}) {
     for (Part& part : network.parts) {

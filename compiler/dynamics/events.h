@@ -13,8 +13,9 @@ Record run_timed_blocks(Network& network, Record states, ir::Value* tick);
 
 // Who spiked in a step: a bool or a count for each neuron, and their indices.
 struct Firing {
-  Value fired;
-  Value spiking;
+  Value fired{};
+  Value spiking{};
+  Value held{};  // Who is refractory once these have spiked, if any can be.
 };
 using Firings = std::map<const Part*, Firing>;
 

@@ -9,6 +9,10 @@ namespace {
 using namespace elaborate;
 using ir::Code;
 
+std::string ring_key(const std::string& key, Edge edge) {
+  return edge == Edge::End ? key + " at the end" : key;
+}
+
 // What stdlib/stepping.bnm needs to read the history at this moment.
 Record past_of(Moment& moment, Part& part, const std::string& name, const Value& steps,
                const std::function<Value(Moment&)>& value) {
@@ -27,6 +31,7 @@ Record past_of(Moment& moment, Part& part, const std::string& name, const Value&
   ir::Value* elapsed = e.ir.apply(Code::Subtract, {moment.clock.reached, network.time_of(moment.clock.tick)});
   return {{{"present", present},
            {"ring", *ring},
+           {"ends", *moment.states.find(ring_key(key, Edge::End))},
            {"tick", plain(moment.clock.tick)},
            {"fraction", plain(e.ir.apply(Code::Divide, {elapsed, network.dt.data}))}}};
 }
@@ -92,17 +97,19 @@ Value delayed_source(Place& synapse, Member& member) {
 
 void add_histories(Network& network, Record& states) {
   for (const auto& [key, history] : network.histories) {
-    if (states.find(key) == nullptr)
-      states.set(key, repeat(network.e, history.value(network.start()), {&history.length, 1}));
+    if (states.find(key) != nullptr) continue;
+    const Value ring = repeat(network.e, history.value(network.start()), {&history.length, 1});
+    for (const Edge edge : {Edge::Start, Edge::End}) states.set(ring_key(key, edge), ring);
   }
 }
 
-Record remember(Moment& moment) {
+Record remember(Moment& moment, Edge edge) {
   Record states = moment.states;
   for (const auto& [key, history] : moment.network.histories) {
-    if (states.find(key) == nullptr) throw Unsettled{};
+    const Value* ring = states.find(ring_key(key, edge));
+    if (ring == nullptr) throw Unsettled{};
     const Value row = moment.once(key, [&] { return history.value(moment); });
-    states.set(key, with_row(moment.network.e, *states.find(key), moment.clock.tick, row));
+    states.set(ring_key(key, edge), with_row(moment.network.e, *ring, moment.clock.tick, row));
   }
   return states;
 }

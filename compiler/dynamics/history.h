@@ -12,8 +12,9 @@ Value delayed_source(Place& synapse, Member& member);
 
 // Adds the first value of each history that the states lack.
 void add_histories(Network& network, Record& states);
-// Adds this step's row to each history.
-Record remember(Moment& moment);
+// A history has two rows for each step: its value at the start, and at the end before anything jumps.
+enum class Edge : std::uint8_t { Start, End };
+Record remember(Moment& moment, Edge edge);
 
 // The rows that a ring needs for delays of these many steps.
 ir::Value* ring_length(Elaborator& e, const Value& steps);

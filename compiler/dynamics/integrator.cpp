@@ -47,7 +47,8 @@ bool Integrator::needs_nodes(const LinearSystem& system) const {
 void Integrator::prepare_noise() {
   const Value dt = plain(drift_.network.dt.data);
   std::vector<Exact*> coupled;
-  ir::Value* count = e_.ir.integer(1);
+  ir::Value* speed = e_.ir.real(0);
+  ir::Value* frequency = e_.ir.real(0);
   for (Exact& each : exact_) {
     if (std::ranges::none_of(each.system.members, [&](std::size_t k) { return drift_.is_noisy[k]; }))
       continue;
@@ -58,12 +59,16 @@ void Integrator::prepare_noise() {
       continue;
     }
     coupled.push_back(&each);
-    const Value speeds =
-        each.system.measure([&](const Value& slope) { return call_standard(e_, "_speed", {slope}); });
-    count = e_.ir.apply(Code::Max, {count, call_standard(e_, "_node_count", {speeds, dt}).tensor()->data});
+    const auto raised = [&](ir::Value* most, const std::string& measure) {
+      const Value all =
+          each.system.measure([&](const Value& slope) { return call_standard(e_, measure, {slope}); });
+      return e_.ir.apply(Code::Max, {most, call_standard(e_, "max", {all}).tensor()->data});
+    };
+    speed = raised(speed, "_speed");
+    frequency = raised(frequency, "_frequency");
   }
   if (coupled.empty()) return;
-  nodes_ = call_standard(e_, "_gauss_nodes", {plain(count)});
+  nodes_ = call_standard(e_, "_noise_nodes", {plain(speed), plain(frequency), dt});
   for (Exact* each : coupled) {
     const auto carriers = [&](const LinearSystem& system) {
       return collect(e_, length_of(e_, nodes_, "nodes"), [&](ir::Value* k) {
@@ -185,9 +190,8 @@ Record Integrator::step(const Record& states, const Clock& clock) const {
   if (drift_.variables.empty()) return states;
   const auto step = [&](const ir::Values& x) {
     const Record now = *with_leaves(states, x).record();
-    const ir::Values kicks = noise(now, clock);
-    if (method_.is_none()) return default_step(now, clock, kicks);
-    return moved(step_by_method(drift_, method_, now, clock), drift_.unless_held(kicks, now, clock.tick));
+    if (method_.is_none()) return default_step(now, clock, noise(now, clock));
+    return drift_.variables_of(step_by_method(drift_, method_, now, clock, drift_.noise(now, clock)));
   };
   return drift_.with_variables(states, relaxed_step(e_.ir, leaves(states), step));
 }

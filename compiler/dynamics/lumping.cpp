@@ -66,29 +66,23 @@ std::optional<std::vector<const Feed*>> feeds_reading(Part& connection, const as
   return found;
 }
 
+// Its parameters are the states, the tick, the time, a synapse's id, source and target, and some reals.
+ir::Block* open_for_synapse(Network& network, const Record& states, std::size_t reals) {
+  ir::Values like = leaves(states);
+  const Clock& clock = network.start().clock;
+  like.insert(like.end(), {clock.tick, clock.t, clock.tick, clock.tick, clock.tick});
+  like.insert(like.end(), reals, clock.t);
+  return network.e.ir.open(ir::Block::Role::Function, like);
+}
+
 // Whether each slope and feed is a sum of the states, times what depends on the target alone.
 bool is_additive(Network& network, Part& connection, const Record& states, const ast::Names& names,
                  const std::vector<const Feed*>& feeds) {
   Elaborator& e = network.e;
-  ir::Values like = leaves(states);
-  const std::size_t first = like.size();
-  const Clock& clock = network.start().clock;
-  like.insert(like.end(), {clock.tick, clock.t, clock.tick, clock.tick, clock.tick});
-  like.insert(like.end(), names.size(), clock.t);
-  ir::Block* function = e.ir.open(ir::Block::Role::Function, like);
-  const ir::Builder::Inside inside(e.ir, function);
-  const std::span<ir::Value* const> given = std::span(function->parameters).subspan(first);
-  const ir::Values own(given.begin() + 5, given.end());
-  Moment& moment = network.moment(*with_leaves(states, function->parameters).record(),
-                                  {given[0], given[1], given[1], clock.noise_key, given[1]});
-  Place& synapse = moment.place(connection, given[2]);
-  synapse.source = given[3];
-  synapse.target = given[4];
-  for (const std::string& name : names) {
-    Tensor state = states.find(connection.key(name))->tensor()->with(own[synapse.overrides.fields.size()]);
-    state.kind = Kind::Real;
-    synapse.overrides.set(name, state);
-  }
+  const AnySynapse any(network, connection, states, names);
+  ir::Block* function = any.function;
+  Place& synapse = *any.place;
+  const ir::Values& own = any.own;
   std::vector<Value> terms;
   for (const std::string& name : names) terms.push_back(synapse.slope(*connection.find(name)));
   for (const Feed* feed : feeds) terms.push_back(synapse.contribution(feed->line));
@@ -101,7 +95,7 @@ bool is_additive(Network& network, Part& connection, const Record& states, const
     return std::ranges::none_of(
         function->yields, [&](const ir::Value* term) { return linearity.of(term).order == Order::Other; });
   };
-  if (ir::flows_into(given[2], function->yields) || ir::flows_into(given[3], function->yields) ||
+  if (ir::flows_into(synapse.index, function->yields) || ir::flows_into(synapse.source, function->yields) ||
       !std::ranges::all_of(own, is_linear_in))
     return false;
   ir::Values at_rest = function->parameters;
@@ -133,33 +127,63 @@ bool can_lump(Network& network, Part& connection, const Record& states, const as
 
 }  // namespace
 
+AnySynapse::AnySynapse(Network& network, Part& connection, const Record& states, const ast::Names& names)
+    : function(open_for_synapse(network, states, names.size())), inside(network.e.ir, function) {
+  const std::span<ir::Value* const> given = std::span(function->parameters).subspan(leaves(states).size());
+  own.assign(given.begin() + 5, given.end());
+  Moment& moment = network.moment(*with_leaves(states, function->parameters).record(),
+                                  {given[0], given[1], given[1], network.start().clock.noise_key, given[1]});
+  place = &moment.place(connection, given[2]);
+  place->source = given[3];
+  place->target = given[4];
+  for (const std::string& name : names) {
+    Tensor state = states.find(connection.key(name))->tensor()->with(own[place->overrides.fields.size()]);
+    state.kind = Kind::Real;
+    place->overrides.set(name, state);
+  }
+}
+
+std::string stand_in_name(const Part& connection, std::string_view purpose) {
+  return fmt::format("%{} of {}", purpose,
+                     std::ranges::find(connection.parent->members, &connection, &Member::child)->name);
+}
+
+Part& add_stand_in(Network& network, Part& connection, const std::string& name, ir::Value* count,
+                   const ast::Names& names) {
+  Part& circuit = *connection.parent;
+  Part& group =
+      network.parts.emplace_back(Part::Kind::Group, circuit.key(name) + ".", &circuit, connection.statement);
+  circuit.members.push_back(
+      {.role = Member::Role::Child, .name = name, .timing = Member::Timing::Unstored, .child = &group});
+  group.count = count;
+  for (const std::string& state : names) group.members.push_back(*connection.find(state));
+  return group;
+}
+
 void lump(Network& network, Part& connection, Record& states) {
   Elaborator& e = network.e;
   const ast::Names names = stepped_states(connection);
   if (!can_lump(network, connection, states, names)) return;
-  Part& circuit = *connection.parent;
-  const std::string name = "%sum of " + std::ranges::find(circuit.members, &connection, &Member::child)->name;
   Part& sums =
-      network.parts.emplace_back(Part::Kind::Group, circuit.key(name) + ".", &circuit, connection.statement);
-  circuit.members.push_back(
-      {.role = Member::Role::Child, .name = name, .timing = Member::Timing::Unstored, .child = &sums});
-  sums.count = connection.target.count;
+      add_stand_in(network, connection, stand_in_name(connection, "sum"), connection.target.count, names);
   sums.summed = &connection;
   connection.sums = &sums;
   for (const std::string& state : names) {
-    sums.members.push_back(*connection.find(state));
     const Value first = *states.find(connection.key(state));
     ir::Value* shared = collapsed(e.ir, first.tensor()->data);
     if (ir::constant_real(shared) == 0.0 || ir::constant_int(shared) == 0) {
       states.set(sums.key(state), spread(e, sums, {first.tensor()->with(shared)}));
       continue;
     }
-    const Value each = make_function(e, "", [&](Elaborator& /*e*/, const Arguments& given) {
-      return element_at(e, first, given[0].value.tensor()->data);
-    });
-    states.set(sums.key(state),
-               call_standard(e, "_sum_onto", {connection.wiring, each, plain(e.ir.boolean(true))}));
+    states.set(sums.key(state), summed_by_target(e, connection, first));
   }
+}
+
+Value summed_by_target(Elaborator& e, const Part& connection, const Value& values) {
+  const Value each = make_function(e, "", [&](Elaborator& /*e*/, const Arguments& given) {
+    return element_at(e, values, given[0].value.tensor()->data);
+  });
+  return call_standard(e, "_sum_onto", {connection.wiring, each, plain(e.ir.boolean(true))});
 }
 
 Place& summed_synapse(Place& sum) {

@@ -1,5 +1,6 @@
 #include "compiler/dynamics/method.h"
 
+#include "compiler/dynamics/linear_system.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/operators.h"
 
@@ -42,12 +43,13 @@ Record unnest(const Drift& drift, const Part& part, const Value& nested, Record 
 
 class DriftFunction : public Object {
  public:
-  DriftFunction(const Drift& drift, Record states, Clock clock, ir::Value* latest)
+  DriftFunction(const Drift& drift, Record states, Clock clock, ir::Value* latest, ir::Values noise)
       : Object(drift.network.e),
         drift_(drift),
         states_(std::move(states)),
         clock_(clock),
         latest_(latest),
+        noise_(std::move(noise)),
         derivatives_(drift.network.e.context.derivatives) {}
 
   [[nodiscard]] std::string kind() const override { return "function"; }
@@ -70,7 +72,11 @@ class DriftFunction : public Object {
                     .second.data;
     if (latest_ != nullptr) clock.t = e.ir.apply(ir::Code::Min, {clock.t, latest_});
     const Record states = unnest(drift_, network.parts[0], matched[0].value().value, states_);
-    const ir::Values slopes = drift_.unless_held(equations(e).slopes(states, clock), states, clock.tick);
+    ir::Values slopes = equations(e).slopes(states, clock);
+    ir::Value* scale =
+        e.ir.apply(ir::Code::Divide, {e.ir.real(1), e.ir.apply(ir::Code::Sqrt, {network.dt.data})});
+    for (std::size_t k = 0; k < noise_.size(); ++k) slopes[k] = scaled_sum(e, scale, noise_[k], slopes[k]);
+    slopes = drift_.unless_held(slopes, states, clock.tick);
     return nest(drift_, network.parts[0], drift_.with_variables(states, slopes),
                 [&](const Part&, const Value& slope) {
                   return map_fields(e, {slope}, [&](const std::vector<Value>& field) {
@@ -100,6 +106,7 @@ class DriftFunction : public Object {
   Record states_;
   Clock clock_;
   ir::Value* latest_;
+  ir::Values noise_;
   int derivatives_;
   mutable std::map<int, const Drift*> deeper_;
 };
@@ -110,18 +117,16 @@ Value nested_variables(const Drift& drift, const Record& states) {
   return nest(drift, drift.network.parts[0], states, [](const Part&, const Value& state) { return state; });
 }
 
-Value drift_function(const Drift& drift, const Record& states, const Clock& clock, ir::Value* latest) {
-  return std::make_shared<DriftFunction>(drift, states, clock, latest);
+Value drift_function(const Drift& drift, const Record& states, const Clock& clock) {
+  return std::make_shared<DriftFunction>(drift, states, clock, nullptr, ir::Values{});
 }
 
-Record step_by_method(const Drift& drift, const Value& method, const Record& states, const Clock& clock) {
+Record step_by_method(const Drift& drift, const Value& method, const Record& states, const Clock& clock,
+                      const ir::Values& noise) {
   Network& network = drift.network;
-  // A stage at the end of a step stays just inside it, and so does not see the input of the next.
-  ir::Value* latest =
-      network.e.ir.apply(ir::Code::Fma, {network.dt.data, network.e.ir.real(1 - 1e-10), clock.t});
+  const Value f = std::make_shared<DriftFunction>(drift, states, clock, network.end_of(clock.tick), noise);
   const Value next = call_with(network.e, method,
-                               {drift_function(drift, states, clock, latest), nested_variables(drift, states),
-                                network.dt.with(clock.t), network.dt});
+                               {f, nested_variables(drift, states), network.dt.with(clock.t), network.dt});
   return unnest(drift, network.parts[0], next, states);
 }
 

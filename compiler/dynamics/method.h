@@ -6,11 +6,12 @@
 namespace bnm::dynamics {
 
 Value nested_variables(const Drift& drift, const Record& states);
-// f(x, t), with the other states and the tick as they are here, and t no later than `latest`.
-Value drift_function(const Drift& drift, const Record& states, const Clock& clock,
-                     ir::Value* latest = nullptr);
+// f(x, t), with the other states and the tick as they are here.
+Value drift_function(const Drift& drift, const Record& states, const Clock& clock);
 
-// The states after method(f, x, t, dt).
-Record step_by_method(const Drift& drift, const Value& method, const Record& states, const Clock& clock);
+// The states after method(f, x, t, dt). The noise is a constant term of f, so each stage sees its share of
+// it.
+Record step_by_method(const Drift& drift, const Value& method, const Record& states, const Clock& clock,
+                      const ir::Values& noise);
 
 }  // namespace bnm::dynamics

@@ -56,8 +56,38 @@ Slot Moment::gather(Part& part, const Each& each) {
     return {};
   }
   if (phase == Phase::Before && !ir::flows_into(index, data)) return {element(e.ir.integer(0))};
+  const bool reads_source = phase == Phase::Before && part.kind == Part::Kind::Connection &&
+                            ir::flows_into(field_of(e, part.wiring, "i").tensor()->data, data);
   return {with_leaves(row, e.ir.loop(body, {}, {.collects = rectangular_rows(e, body, row, element)}), 1),
-          false};
+          false, reads_source ? by_source(part, each) : Value{}};
+}
+
+Value Moment::by_source(Part& connection, const Each& each) {
+  Elaborator& e = network.e;
+  ir::Block* body = e.ir.open_body(shape_of(first_synapses(connection, connection.source))[0], {});
+  ir::Value* id = nullptr;
+  const Element element = [&](ir::Value* source) {
+    Place& synapse = first_synapse(connection, connection.source, source);
+    id = synapse.index;
+    return each(synapse);
+  };
+  const Value row = in_turn(e, body, [&] { return element(body->parameters[0]); });
+  if (ir::flows_into(id, leaves(row))) return {};
+  return with_leaves(row, e.ir.loop(body, {}, {.collects = rectangular_rows(e, body, row, element)}), 1);
+}
+
+Value Moment::first_synapses(Part& connection, const Part::End& end) {
+  const std::string function = &end == &connection.source ? "_first_from_each" : "_first_onto_each";
+  return network.before.once(connection.key("%" + function),
+                             [&] { return call_standard(network.e, function, {connection.wiring}); });
+}
+
+Place& Moment::first_synapse(Part& connection, const Part::End& end, ir::Value* neuron) {
+  const Value first = element_at(network.e, first_synapses(connection, end), neuron);
+  Place& synapse = place(connection, field_of(network.e, first, "id").tensor()->data);
+  (&end == &connection.source ? synapse.source : synapse.target) =
+      field_of(network.e, first, "neuron").tensor()->data;
+  return synapse;
 }
 
 Value Moment::whole(Part& part, Member& member) {
@@ -72,7 +102,8 @@ Value Moment::whole(Part& part, Member& member) {
     if (constant != nullptr) return spread(e, part, *constant);
     if (member.role == Role::Input) return total_input(*this, part, member);
     if (member.role == Role::State && phase == Phase::Start) return first_value(part, member);
-    if (member.role == Role::State && !member.is_event_driven) return *states.find(part.key(member.name));
+    if (member.role == Role::State && !member.is_event_driven && member.gates == nullptr)
+      return *states.find(part.key(member.name));
     return spread(e, part, gather(part, [&](Place& each) { return each.read(member); }));
   });
 }

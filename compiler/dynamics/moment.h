@@ -51,6 +51,11 @@ class Moment {
   Place& place(Part& circuit);
   // One neuron or synapse, whose values are made in the present block.
   Place& place(Part& part, ir::Value* index);
+  // The synapse that stands for all those of a neuron of one end.
+  Place& first_synapse(Part& connection, const Part::End& end, ir::Value* neuron);
+  // Those of all the end's neurons, unless the connection has no synapses.
+  Value first_synapses(Part& connection, const Part::End& end);
+
   // Makes a value once, in the moment's block.
   Value once(const std::string& key, const std::function<Value()>& make);
 
@@ -63,6 +68,8 @@ class Moment {
 
  private:
   Value first_value(Part& part, Member& state);
+  // `none` unless all the synapses of a source have one value.
+  Value by_source(Part& connection, const Each& each);
 
   std::map<const Part*, Place*> circuits_;
   std::map<std::string, Value> made_;

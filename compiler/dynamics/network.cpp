@@ -60,7 +60,10 @@ Network::Network(Elaborator& elaborator, const Value& instance, const Record& pl
       brain_key(key_of(e, e.root_key, "network", as_int(e, *plan.find("network"), "`network`"))),
       run_key(run_key_of(e, *plan.find("from"))),
       before(keep<Moment>(*this, Moment::Phase::Before, Clock{}, Record{})) {
-  if (!plan.find("from")->is_none()) earlier = *field_of(e, *plan.find("from"), "states").record();
+  if (!plan.find("from")->is_none()) {
+    earlier = *field_of(e, *plan.find("from"), "states").record();
+    earlier_last = *plan.find("last");
+  }
   const Origin origin = origin_of(instance).value();
   const bool is_circuit = origin.syntax().kind == DeclarationKind::Circuit;
   Part& root = parts.emplace_back(is_circuit ? Part::Kind::Circuit : Part::Kind::Group, "");
@@ -257,6 +260,10 @@ void Network::refuse_change(std::string_view what) const {
 
 ir::Value* Network::time_of(ir::Value* tick) const {
   return call_standard(e, "_time_of", {plain(tick), dt}).tensor()->data;
+}
+
+ir::Value* Network::end_of(ir::Value* tick) const {
+  return call_standard(e, "_end_of_step", {plain(tick), dt}).tensor()->data;
 }
 
 Clock Network::clock_at(ir::Value* tick) const {

@@ -33,6 +33,8 @@ class Network {
   Part& child(Part& circuit, Member& member);
 
   [[nodiscard]] ir::Value* time_of(ir::Value* tick) const;
+  // The last time within a step, at which the inputs of the next are not yet seen.
+  [[nodiscard]] ir::Value* end_of(ir::Value* tick) const;
   // At the start of a step.
   [[nodiscard]] Clock clock_at(ir::Value* tick) const;
   // When each state has the first value that its line gives.
@@ -66,6 +68,7 @@ class Network {
   ir::Value* brain_key;           // Of the draws that all runs share.
   ir::Value* run_key;             // Of states and noise.
   std::optional<Record> earlier;  // The states of the run that this one continues.
+  Value earlier_last;             // That run's `last`, which the program may have edited.
   std::deque<Part> parts;         // The first is what is simulated.
   Moment& before;
   std::map<std::string, History> histories;

@@ -48,6 +48,7 @@ struct Line {
 struct Slot {
   Value value;
   bool is_shared = true;
+  Value by_source{};  // The same with one value for each source, if a source's synapses all share it.
 };
 
 // Some neighbours of a group. With no `first`, it is the whole part; with no `count`, one element.
@@ -100,8 +101,11 @@ struct Member {
   Part* starter = nullptr;
   bool is_held = false;
   bool is_event_driven = false;  // Moved only when it is read.
+  Part* gates = nullptr;         // Holds it, if it is the same for all the synapses of a neuron.
 
-  [[nodiscard]] bool is_stepped() const { return equation.statement != nullptr && !is_event_driven; }
+  [[nodiscard]] bool is_stepped() const {
+    return equation.statement != nullptr && !is_event_driven && gates == nullptr;
+  }
 };
 
 struct Part {
@@ -132,6 +136,9 @@ struct Part {
   // A connection, and the part that holds its states summed for each target, point to each other.
   Part* sums = nullptr;
   Part* summed = nullptr;
+  // Of a part that holds a connection's states once for each neuron of one end.
+  Part* gated = nullptr;
+  const End* gated_end = nullptr;
 
   // Adds the members that the statements declare.
   void declare(Elaborator& e, const ast::Statements& statements, Sight sight);

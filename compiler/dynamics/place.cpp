@@ -1,6 +1,7 @@
 #include "compiler/dynamics/place.h"
 
 #include "compiler/dynamics/blocks.h"
+#include "compiler/dynamics/gating.h"
 #include "compiler/dynamics/history.h"
 #include "compiler/dynamics/instance.h"
 #include "compiler/dynamics/lumping.h"
@@ -67,7 +68,12 @@ Value Place::read(Member& member) {
   const ir::Builder::Inside inside(e_.ir, block_);
   const Saved stream(e_.context.stream, moment.context.stream);
   const auto value = [&]() -> Value {
-    if (const Slot* constant = moment.network.constant(part, member)) return element_of(e_, *constant, index);
+    if (const Slot* constant = moment.network.constant(part, member)) {
+      return constant->by_source.is_none() ? element_of(e_, *constant, index)
+                                           : element_at(e_, constant->by_source, end_index(part.source));
+    }
+    if (member.gates != nullptr && moment.phase == Phase::Running)
+      return neighbour(*member.gates, end_index(*member.gates->gated_end)).stored(member.name);
     if (member.role == Role::Child) return view_of(moment, moment.network.child(part, member));
     if (member.timing == Member::Timing::Varying && moment.phase == Phase::Before) throw ChangesWithTime{};
     if (member.role == Role::State && moment.phase == Phase::Running)
@@ -203,6 +209,7 @@ Value Place::contribution(Line line) {
 }
 
 Value Place::slope(const Member& state) {
+  if (part.gated != nullptr) return gated_synapse(*this).slope(*part.gated->find(state.name));
   if (part.summed != nullptr) return summed_synapse(*this).slope(*part.summed->find(state.name));
   const Enter enter(*this, state.equation, moment.network.brain_key);
   const ast::Expr& slope = *state.equation.statement->as<ast::Equation>()->slope;
@@ -218,6 +225,11 @@ Value Place::slope(const Member& state) {
 }
 
 Value Place::moved_to_now(const Member& state) {
+  return relaxed(state, stored(state.name),
+                 e_.ir.apply(Code::Subtract, {moment.clock.reached, stored(kMovedTo).tensor()->data}));
+}
+
+Value Place::relaxed(const Member& state, const Value& from, ir::Value* elapsed) {
   const Value drift = make_function(e_, "", [this, &state](Elaborator& /*e*/, const Arguments& given) {
     Place& trial = moment.place(part, index);
     trial.source = source;
@@ -225,9 +237,7 @@ Value Place::moved_to_now(const Member& state) {
     trial.overrides.set(state.name, given[0].value);
     return trial.slope(state);
   });
-  ir::Value* elapsed = e_.ir.apply(Code::Subtract, {moment.clock.reached, stored(kMovedTo).tensor()->data});
-  const Value now =
-      call_standard(e_, "_relaxed", {stored(state.name), drift, moment.network.dt.with(elapsed)});
+  const Value now = call_standard(e_, "_relaxed", {from, drift, moment.network.dt.with(elapsed)});
   const Enter enter(*this, state.equation, nullptr);
   require_finite(moment, part, state, now, index);
   return now;

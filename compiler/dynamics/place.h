@@ -30,6 +30,8 @@ class Place : public elaborate::Dynamics {
   Value compute(Member& member);
   // The right side of a state's equation.
   Value slope(const Member& state);
+  // A state whose equation is linear in itself alone, after that time.
+  Value relaxed(const Member& state, const Value& from, ir::Value* elapsed);
   // What one synapse gives in a line such as `post.drive += e`.
   Value contribution(Line line);
   // A state as it is stored, by its name within the part.
@@ -82,6 +84,9 @@ class Place : public elaborate::Dynamics {
 };
 
 // Which end of a connection the name is the index of, if any.
-const Part::End* end_indexed_by(Part& connection, const std::string& name, Sight sight);
+const Part::End* end_indexed_by(Elaborator& e, Part& connection, const std::string& name, Sight sight);
+// Whether the name is defined only at the top level, and as a plain number, which an index could be taken
+// for.
+bool is_top_level_number(Elaborator& e, Part& part, const std::string& name, Sight sight);
 
 }  // namespace bnm::dynamics

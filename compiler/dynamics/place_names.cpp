@@ -3,6 +3,7 @@
 #include "compiler/dynamics/network.h"
 #include "compiler/dynamics/place.h"
 #include "compiler/dynamics/view.h"
+#include "compiler/elaborate/globals.h"
 
 namespace bnm::dynamics {
 
@@ -54,7 +55,7 @@ std::optional<Value> Place::resolve(const std::string& name, Sight sight, const 
 std::optional<Value> Place::index_named(const std::string& name, Sight sight) {
   if (part.kind == Part::Kind::Connection) {
     if (name == "pre" || name == "post") return end_view(name == "pre" ? part.source : part.target);
-    const Part::End* end = end_indexed_by(part, name, sight);
+    const Part::End* end = end_indexed_by(e_, part, name, sight);
     if (end == nullptr) return std::nullopt;
     return plain(e_.ir.apply(Code::Add, {end_index(*end), end->first_index}));
   }
@@ -107,14 +108,28 @@ Value Place::end_view(const Part::End& end) {
   });
 }
 
-const Part::End* end_indexed_by(Part& connection, const std::string& name, Sight sight) {
+const Part::End* end_indexed_by(Elaborator& e, Part& connection, const std::string& name, Sight sight) {
   for (const Part::End* end : {&connection.source, &connection.target}) {
     if (sight < Sight::Own && name == end->index) return end;
   }
-  if ((name != "i" && name != "j") ||
-      (sight >= Sight::Own ? connection.knows(name, sight) : connection.parent->knows(name)))
-    return nullptr;
-  return name == "i" ? &connection.source : &connection.target;
+  if (name != "i" && name != "j") return nullptr;
+  const Part::End* end = name == "i" ? &connection.source : &connection.target;
+  Part& holder = sight >= Sight::Own ? connection : *connection.parent;
+  const Sight from = std::max(sight, Sight::Own);
+  if (!holder.knows(name, from)) return end;
+  if (end->index == name && holder.find(name) == nullptr) return end;
+  if (end->index.empty() && is_top_level_number(e, holder, name, from)) {
+    e.fail("duplicate-name", fmt::format("`{0}` may mean the synapse's index, or the top-level `{0}`", name),
+           "name the indices, as in `connect E[a] -> I[b]`, or rename the top-level one");
+  }
+  return nullptr;
+}
+
+bool is_top_level_number(Elaborator& e, Part& part, const std::string& name, Sight sight) {
+  const Scope& scope = part.scope_of(sight);
+  if (part.find(name) != nullptr || scope.find(name) || !part.knows(name, sight)) return false;
+  const Value value = look_up(e, name, scope);
+  return value.tensor() != nullptr && value.tensor()->rank() == 0 && value.tensor()->dimension == Dimension{};
 }
 
 }  // namespace bnm::dynamics

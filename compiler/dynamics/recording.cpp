@@ -22,13 +22,26 @@ Value as_shown(Elaborator& e, const Part& part, const Value& value) {
 
 using Choose = std::function<Value(const Part&, const Member&)>;
 
-Record nest(Part& part, const Choose& choose, const std::function<Record(const Part&)>& extras) {
+void warn_of_hidden(Elaborator& e, const Part& part, const Member& member) {
+  const Elaborator::At at(e, member.line.statement != nullptr ? member.line.statement->span : part.span());
+  e.warn(e.ir.boolean(false),
+         fmt::format("a run of {} has a `{}` of its own, so this member shows only in `last`", part.title(),
+                     member.name),
+         "rename the member to record it", {});
+}
+
+Record nest(Elaborator& e, Part& part, const Choose& choose,
+            const std::function<Record(const Part&)>& extras) {
   Record nested = extras(part);
   for (const Member* member : part.fields()) {
     if (member->name.starts_with('%')) continue;
     const Value value =
-        member->child != nullptr ? nest(*member->child, choose, extras) : choose(part, *member);
-    if (!value.is_none()) nested.set(member->name, value);
+        member->child != nullptr ? nest(e, *member->child, choose, extras) : choose(part, *member);
+    if (nested.find(member->name) != nullptr) {
+      warn_of_hidden(e, part, *member);
+    } else if (!value.is_none()) {
+      nested.set(member->name, value);
+    }
   }
   return nested;
 }
@@ -90,8 +103,8 @@ Record assemble(Moment& last, const Recording& recording) {
         {{"spikes", call_standard(e, "_tagged_spikes", {*spikes, recording.window, plain(part.count)})},
          {"count", as_shown(e, part, *last.states.find(part.key(kCount)))}}};
   };
-  Record run{{{"last", nest(root, at_end, [](const Part&) { return Record{}; })}}};
-  return overlaid(run, nest(root, over_time, spikes_of));
+  Record run{{{"last", nest(e, root, at_end, [](const Part&) { return Record{}; })}}};
+  return overlaid(run, nest(e, root, over_time, spikes_of));
 }
 
 }  // namespace bnm::dynamics

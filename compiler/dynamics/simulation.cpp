@@ -2,6 +2,7 @@
 
 #include "compiler/dynamics/blocks.h"
 #include "compiler/dynamics/continuation.h"
+#include "compiler/dynamics/gating.h"
 #include "compiler/dynamics/history.h"
 #include "compiler/dynamics/integrator.h"
 #include "compiler/dynamics/lumping.h"
@@ -70,7 +71,9 @@ Value settled(Network& network, const std::function<Value(const Record&)>& build
   sample(network.start());  // Finds most histories.
   add_histories(network, states);
   for (std::size_t k = network.parts.size(); k-- > 0;) {
-    if (network.parts[k].kind == Part::Kind::Connection) lump(network, network.parts[k], states);
+    if (network.parts[k].kind != Part::Kind::Connection) continue;
+    lump(network, network.parts[k], states);
+    share_gates(network, network.parts[k], states);
   }
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     add_histories(network, states);
@@ -182,8 +185,12 @@ class Simulation {
   Stretch step(Record states, ir::Value* tick) {
     if (!same_type(only(states, drift_.first.names()), drift_.first)) throw Unsettled{states};
     Clock clock = network_.clock_at(tick);
-    states = integrator_.step(remember(network_.moment(states, clock)), clock);
+    states = integrator_.step(remember(network_.moment(states, clock), Edge::Start), clock);
     clock.reached = network_.time_of(add(tick, e_.ir.integer(1)));
+    states = relax_gates(network_.moment(states, clock));
+    Clock at_end = clock;
+    at_end.t = network_.end_of(tick);
+    states = remember(network_.moment(states, at_end), Edge::End);
     Moment& integrated = network_.moment(states, clock);
     for (const Variable& variable : drift_.variables) {
       if (variable.part->sums != nullptr) continue;

@@ -23,33 +23,31 @@ constexpr int64_t kBlock = 1 << 15;
 template <bool MayBeHeld>
 HWY_INLINE void add_counts(std::span<const uint8_t> counts, int64_t first, const Jump jump) {
   const hn::ScalableTag<double> reals;
-  const hn::Rebind<int64_t, decltype(reals)> ints;
   const hn::Rebind<std::int32_t, decltype(reals)> halves;
   const hn::Rebind<uint8_t, decltype(reals)> bytes;
   std::size_t k = 0;
   for (; k + hn::Lanes(reals) <= counts.size(); k += hn::Lanes(reals)) {
-    const auto count = hn::PromoteTo(reals, hn::PromoteTo(halves, hn::LoadU(bytes, &counts[k])));
-    auto jumps = hn::Gt(count, hn::Zero(reals));
-    if constexpr (MayBeHeld) {
-      const auto is_free = hn::Le(hn::LoadU(ints, jump.free_at + first + k), hn::Set(ints, jump.tick));
-      jumps = hn::And(jumps, hn::RebindMask(reals, is_free));
-    }
+    auto small = hn::LoadU(bytes, &counts[k]);
+    if constexpr (MayBeHeld)
+      small = hn::And(small, hn::Sub(hn::LoadU(bytes, jump.held + first + k), hn::Set(bytes, 1)));
+    const auto count = hn::PromoteTo(reals, hn::PromoteTo(halves, small));
+    const auto jumps = hn::Gt(count, hn::Zero(reals));
     const auto x = hn::LoadU(reals, jump.x + first + k);
     hn::StoreU(hn::MaskedAddOr(x, jumps, x, hn::Mul(count, hn::Set(reals, jump.amount))), reals,
                jump.x + first + k);
   }
   for (; k < counts.size(); ++k) {
-    if (counts[k] > 0 && (!MayBeHeld || jump.free_at[first + k] <= jump.tick))
+    if (counts[k] > 0 && (!MayBeHeld || jump.held[first + k] == 0))
       jump.x[first + k] += counts[k] * jump.amount;
   }
 }
 
 HWY_INLINE void add_counts(std::span<const uint8_t> counts, int64_t first, const Jump& jump) {
-  jump.free_at != nullptr ? add_counts<true>(counts, first, jump) : add_counts<false>(counts, first, jump);
+  jump.held != nullptr ? add_counts<true>(counts, first, jump) : add_counts<false>(counts, first, jump);
 }
 
 // Each 64 bits of a row are the mask of one add to 64 counts in registers.
-void count_bits(const SynapseStore& store, std::span<const int64_t> sources, const Jump& jump) {
+void count_matrix(const SynapseStore& store, std::span<const int64_t> sources, const Jump& jump) {
   const hn::CappedTag<uint8_t, 64> d;
   constexpr int64_t kLanes = hn::MaxLanes(d), kRegisters = 8, kTile = BitRow::kPieceBits;
   const BitRow origin = store.bit_row(0);
@@ -100,7 +98,7 @@ void count_lists(const SynapseStore& store, std::span<const int64_t> sources, co
 }
 
 void add_counted(const SynapseStore& store, std::span<const int64_t> sources, const Jump& jump) {
-  if (store.is_bit_matrix()) return count_bits(store, sources, jump);
+  if (store.is_bit_matrix()) return count_matrix(store, sources, jump);
   store.with_width([&](auto bytes) { count_lists<bytes>(store, sources, jump); });
 }
 

@@ -1,6 +1,9 @@
 #include "runtime/events/delivery.h"
 
+#include <algorithm>
 #include <array>
+#include <bit>
+#include <vector>
 
 #include "runtime/events/counted_delivery.h"
 
@@ -14,15 +17,14 @@ constexpr double kEventsWorthCounting = 0.5;
 
 template <int Bytes>
 void add_one_by_one(const TargetList<Bytes> targets, const Jump jump) {
-  if (jump.free_at == nullptr) {
+  if (jump.held == nullptr) {
 #pragma GCC unroll 4
     for (int64_t k = 0; k < targets.size; ++k) jump.x[targets[k]] += jump.amount;
     return;
   }
   const std::array amounts{jump.amount, -0.0};  // x + -0.0 is x for every x, and takes no branch.
 #pragma GCC unroll 4
-  for (int64_t k = 0; k < targets.size; ++k)
-    jump.x[targets[k]] += amounts[jump.tick < jump.free_at[targets[k]] ? 1 : 0];
+  for (int64_t k = 0; k < targets.size; ++k) jump.x[targets[k]] += amounts[jump.held[targets[k]]];
 }
 
 void add_batch(const SynapseStore& store, std::span<const int64_t> sources, const Jump& jump) {
@@ -58,6 +60,29 @@ void add_to_targets(const SynapseStore& store, std::span<const int64_t> neurons,
     filled = 0;
   }
   if (filled > 0) add_batch(store, std::span(batch).first(filled), jump);
+}
+
+void add_to_targets(const SynapseStore& store, std::span<const int64_t> neurons, int64_t first, Jump jump,
+                    std::span<const double> amounts) {
+  if (amounts.empty() || neurons.empty()) return;
+  jump.amount = amounts[0];
+  if (amounts.size() == 1) return add_to_targets(store, neurons, first, jump);
+  const int64_t run = store.size().sources / std::ssize(amounts);
+  // Each neuron is given the bits of its amount, so that those which share one are delivered together.
+  thread_local std::vector<std::pair<int64_t, int64_t>> left;
+  thread_local std::vector<int64_t> alike;
+  left.clear();
+  for (const int64_t neuron : neurons) {
+    if (neuron >= first && neuron - first < store.size().sources)
+      left.emplace_back(std::bit_cast<int64_t>(amounts[(neuron - first) / run]), neuron);
+  }
+  std::ranges::sort(left);
+  for (auto next = left.begin(); next != left.end();) {
+    const int64_t bits = next->first;
+    for (alike.clear(); next != left.end() && next->first == bits; ++next) alike.push_back(next->second);
+    jump.amount = std::bit_cast<double>(bits);
+    add_to_targets(store, alike, first, jump);
+  }
 }
 
 }  // namespace bnm::runtime

@@ -28,12 +28,11 @@ SynapseStore::Size store_size(const Operand* in) {
 
 void add_to_stored_targets(const Operand* in, const Operand* x) noexcept {
   const int64_t first_target = scalar(in[4]);
-  const std::span free_at = vector(in[6]);
+  const std::span held = vector<std::uint8_t>(in[6]);
   add_to_targets(store(in[1]), vector(in[2]), scalar(in[3]),
                  {.x = vector<double>(*x).data() + first_target,
-                  .amount = scalar<double>(in[5]),
-                  .free_at = free_at.empty() ? nullptr : free_at.data() + first_target,
-                  .tick = scalar(in[7])});
+                  .held = held.empty() ? nullptr : held.data() + first_target},
+                 vector<double>(in[5]));
 }
 
 constexpr Extern trusting(std::string_view name, std::string_view signature, ExternFunction function) {
@@ -77,11 +76,15 @@ constexpr std::array kExterns{
              [](const Operand* in, const Operand* out) noexcept {
                store(*out).add_column(scalar(in[1]), vector(in[2]));
              }),
+    in_place("finished_store", "(int[W]) -> int[W]",
+             [](const Operand*, const Operand* out) noexcept { store(*out).finish(); }),
+    trusting("stored_starts", "(int[W], int) -> int[count]",
+             [](const Operand* in, const Operand* out) noexcept { store(in[0]).read_starts(vector(*out)); }),
     trusting("stored_targets", "(int[W], int, int, int) -> int[count]",
              [](const Operand* in, const Operand* out) noexcept {
                store(in[0]).read_targets(scalar(in[1]), scalar(in[2]), vector(*out));
              }),
-    in_place("add_to_stored_targets", "(real[N], int[W], int[S], int, int, real, int[F], int) -> real[N]",
+    in_place("add_to_stored_targets", "(real[N], int[W], int[S], int, int, real[A], bool[F]) -> real[N]",
              add_to_stored_targets),
 };
 

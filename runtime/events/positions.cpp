@@ -128,6 +128,15 @@ void repeat_positions(std::span<const int64_t> counts, std::span<int64_t> positi
   });
 }
 
+int64_t count_row(const BitRow& row) {
+  int64_t count = 0;
+  for (int64_t piece = 0; piece < row.pieces; ++piece) {
+    for (int64_t k = 0; k < BitRow::kPieceWords; ++k)
+      count += std::popcount(row.words[piece * row.stride + k]);
+  }
+  return count;
+}
+
 void find_bits(const BitRow& row, std::span<int64_t> positions) {
   for (int64_t piece = 0; piece < row.pieces; ++piece) __builtin_prefetch(row.words + piece * row.stride);
   int64_t* next = positions.data();
@@ -149,6 +158,7 @@ namespace bnm::runtime {
 HWY_EXPORT(count_true);
 HWY_EXPORT(find_true);
 HWY_EXPORT(repeat_positions);
+HWY_EXPORT(count_row);
 HWY_EXPORT(find_bits);
 
 std::int64_t count_true(std::span<const std::uint8_t> flags) {
@@ -162,6 +172,8 @@ void find_true(std::span<const std::uint8_t> flags, std::span<std::int64_t> posi
 void repeat_positions(std::span<const std::int64_t> counts, std::span<std::int64_t> positions) {
   HWY_DYNAMIC_DISPATCH(repeat_positions)(counts, positions);
 }
+
+std::int64_t count_bits(const BitRow& row) { return HWY_DYNAMIC_DISPATCH(count_row)(row); }
 
 void find_bits(const BitRow& row, std::span<std::int64_t> positions) {
   HWY_DYNAMIC_DISPATCH(find_bits)(row, positions);

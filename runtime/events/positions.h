@@ -23,6 +23,7 @@ struct BitRow {
   std::int64_t pieces;
   std::int64_t stride;
 };
+std::int64_t count_bits(const BitRow& row);
 void find_bits(const BitRow& row, std::span<std::int64_t> positions);
 
 }  // namespace bnm::runtime

@@ -54,6 +54,7 @@ void SynapseStore::add_row(int64_t source, std::span<const int64_t> targets) {
   }
   std::vector<std::uint32_t> sorted(targets.begin(), targets.end());
   if (!std::ranges::is_sorted(sorted)) hwy::VQSort(sorted.data(), sorted.size(), hwy::SortAscending());
+  starts()[source + 1] = std::min(starts()[source] + std::ssize(sorted), size().synapses);
   sorted.resize(fan_out(source));
   with_width([&](auto bytes) {
     std::byte* list = payload() + starts()[source] * bytes;
@@ -68,9 +69,24 @@ void SynapseStore::add_column(int64_t target, std::span<const int64_t> sources) 
     return;
   }
   with_width([&, lists = payload(), next = ends(), last = size().synapses](auto bytes) {
-    for (const int64_t source : sources)
-      std::memcpy(lists + std::min(next[source]++, last) * bytes, &target, bytes);
+    // Each source writes to a cache line of its own.
+    constexpr std::size_t kAhead = 24;
+    for (std::size_t k = 0; k < sources.size(); ++k) {
+      if (k + 2 * kAhead < sources.size()) __builtin_prefetch(next + sources[k + 2 * kAhead]);
+      if (k + kAhead < sources.size()) __builtin_prefetch(lists + next[sources[k + kAhead]] * bytes);
+      std::memcpy(lists + std::min(next[sources[k]]++, last) * bytes, &target, bytes);
+    }
   });
+}
+
+void SynapseStore::finish() {
+  if (!is_bit_matrix()) return;
+  for (int64_t source = 0; source < size().sources; ++source)
+    starts()[source + 1] = starts()[source] + count_bits(bit_row(source));
+}
+
+void SynapseStore::read_starts(std::span<int64_t> all) const {
+  std::copy_n(starts(), all.size(), all.begin());
 }
 
 void SynapseStore::read_targets(int64_t first, int64_t last, std::span<int64_t> targets) const {

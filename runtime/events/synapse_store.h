@@ -37,13 +37,19 @@ class SynapseStore {
 
   static std::int64_t words_for(const Size& size);
   // Lays out a store with no synapses yet, and room for starts[i + 1] - starts[i] from source i.
+  // Only lists that are filled by columns need the starts; any other store finds its own.
   static SynapseStore create(std::int64_t* words, const Size& size, std::span<const std::int64_t> starts);
   explicit SynapseStore(std::int64_t* words) : words_(words) {}
 
-  // A store is filled either by whole rows, or by whole columns in ascending order. Neither need be sorted.
+  // A store is filled by whole rows or by whole columns, in ascending order. Neither need be sorted.
   // Synapses beyond those that there is room for give wrong targets, but write nothing outside the store.
   void add_row(std::int64_t source, std::span<const std::int64_t> targets);
   void add_column(std::int64_t target, std::span<const std::int64_t> sources);
+  // After the last row or column.
+  void finish();
+
+  // Where each source's synapses begin, and last where they all end.
+  void read_starts(std::span<std::int64_t> all) const;
 
   // The targets of the sources first..last, end to end. There is room for exactly those.
   void read_targets(std::int64_t first, std::int64_t last, std::span<std::int64_t> targets) const;

@@ -120,20 +120,21 @@ TEST_CASE("each free target gets the amount once for each event, with the same b
   const int64_t spacing = GENERATE(1, 97);
   const bool holds = GENERATE(false, true);
   constexpr int64_t kFirst = 5;
-  Indices neurons, free_at(wiring.targets), events(wiring.targets);
-  for (int64_t target = 0; target < wiring.targets; ++target) free_at[target] = (target + 2) % 3;
+  Indices neurons, events(wiring.targets);
+  std::vector<std::uint8_t> held(wiring.targets);
+  for (int64_t target = 0; target < wiring.targets; target += 3) held[target] = 1;
   for (int64_t neuron = 0; neuron < 620; neuron += spacing) {
     neurons.push_back(neuron);
     if (neuron < kFirst || neuron - kFirst >= std::ssize(wiring.rows)) continue;
     for (const int64_t target : wiring.rows[neuron - kFirst])
-      events[target] += holds && free_at[target] > 1 ? 0 : 1;
+      events[target] += holds && held[target] != 0 ? 0 : 1;
   }
   Indices words = wiring.pack(false);
   std::vector<double> on_first;
   on_each_target([&] {
     std::vector<double> x(wiring.targets + 1, 1.0 / 3);
     add_to_targets(SynapseStore(words.data()), neurons, kFirst,
-                   {x.data(), kAmount, holds ? free_at.data() : nullptr, 1});
+                   {x.data(), kAmount, holds ? held.data() : nullptr});
     CHECK(x.back() == 1.0 / 3);
     CHECK(std::ranges::equal(std::span(x).first(wiring.targets), events, [](double found, int64_t count) {
       return std::abs(found - 1.0 / 3 - kAmount * static_cast<double>(count)) < 1e-6;
@@ -151,7 +152,7 @@ TEST_CASE("an infinite amount leaves alone the targets that it does not reach") 
   for (const int64_t target : wiring.rows[0]) expected[target] = kInfinity;
   on_each_target([&] {
     std::vector<double> x(512);
-    add_to_targets(SynapseStore(words.data()), Indices{0}, 0, {x.data(), kInfinity, nullptr, 0});
+    add_to_targets(SynapseStore(words.data()), Indices{0}, 0, {x.data(), kInfinity, nullptr});
     CHECK(x == expected);
   });
 }
