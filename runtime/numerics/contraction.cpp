@@ -40,7 +40,10 @@ struct Step {
 class Contraction {
  public:
   Contraction(const Operand* arguments, std::span<const int64_t> kept)
-      : sizes_(vector_of<const int64_t>(arguments[0])), kept_(kept.begin(), kept.end()) {
+      : sizes_(vector_of<const int64_t>(arguments[0])) {
+    for (const int64_t axis : std::set(kept.begin(), kept.end())) {
+      if (axis >= 0) kept_.push_back(axis);
+    }
     const int64_t* scope = vector_of<const int64_t>(arguments[2]).data();
     for (const int64_t width : vector_of<const int64_t>(arguments[1])) {
       Axes& axes = scopes_.emplace_back(scope, scope + width);
@@ -50,11 +53,13 @@ class Contraction {
     plan();
   }
 
-  // The cells of the largest table on the way.
-  [[nodiscard]] double largest() const {
-    double most = cells(kept_);
-    for (const Step& step : steps_) most = std::max(most, cells(step.conditional.axes));
-    return most;
+  // Each axis's stride in the table of those kept, the cells of that table, and those of the largest on the
+  // way. An axis that is not kept has a stride beyond the last cell.
+  void describe(std::span<double> found) const {
+    std::ranges::fill(found, cells(kept_));
+    for (auto axis = kept_.begin(); axis != kept_.end(); ++axis)
+      found[*axis] = cells(std::span(axis + 1, kept_.end()));
+    for (const Step& step : steps_) found.back() = std::max(found.back(), cells(step.conditional.axes));
   }
 
   // The log probabilities of the kept axes. They are NaN if no state is possible.
@@ -204,27 +209,29 @@ class Contraction {
 
 const double* logs_of(const Operand* arguments) { return static_cast<const double*>(arguments[3].data); }
 
-bool largest_table(const Operand* arguments, const Operand& result) {
-  *static_cast<double*>(result.data) =
-      Contraction(arguments, vector_of<const int64_t>(arguments[3])).largest();
+void as_probabilities(std::span<const double> logs, double* out) {
+  std::ranges::transform(logs, out, [](double log) { return std::exp(log); });
+}
+
+bool plan_tables(const Operand* arguments, const Operand& result) {
+  Contraction(arguments, vector_of<const int64_t>(arguments[3])).describe(vector_of<double>(result));
   return true;
 }
 
 bool joint_table(const Operand* arguments, const Operand& result) {
-  const Table joint =
-      Contraction(arguments, vector_of<const int64_t>(arguments[4])).eliminate(logs_of(arguments));
-  std::ranges::copy(joint.logs, static_cast<double*>(result.data));
+  Contraction contraction(arguments, vector_of<const int64_t>(arguments[4]));
+  as_probabilities(contraction.eliminate(logs_of(arguments)).logs, static_cast<double*>(result.data));
   return true;
 }
 
-// A row for each axis, padded with impossible values.
+// A row for each axis, padded with zeros.
 bool marginal_tables(const Operand* arguments, const Operand& result) {
   Contraction contraction(arguments, {});
   contraction.eliminate(logs_of(arguments));
   auto* rows = static_cast<double*>(result.data);
-  std::fill_n(rows, result.shape[0] * result.shape[1], kImpossible);
+  std::fill_n(rows, result.shape[0] * result.shape[1], 0);
   contraction.find_marginals(
-      [&](int64_t axis, const auto& logs) { std::ranges::copy(logs, rows + (axis * result.shape[1])); });
+      [&](int64_t axis, const auto& logs) { as_probabilities(logs, rows + (axis * result.shape[1])); });
   return true;
 }
 
@@ -238,8 +245,8 @@ bool likely_state(const Operand* arguments, const Operand& result) {
 }
 
 constexpr std::array kExterns{
-    Extern{"largest_table", "(int[V], int[F], int[S], int[K]) -> real", nan_on_failure<0, largest_table>,
-           true},
+    Extern{"plan_tables", "(int[V], int[F], int[S], int[K], int) -> real[count]",
+           nan_on_failure<1, plan_tables>, true},
     Extern{"joint_table", "(int[V], int[F], int[S], real[T], int[K], int) -> real[cells]",
            nan_on_failure<1, joint_table>, true},
     Extern{"marginal_tables", "(int[V], int[F], int[S], real[T], int) -> real[V, most]",
