@@ -146,7 +146,7 @@ experiment e {{
 
 @pytest.mark.parametrize(
     ("rule", "n_post"),
-    [("Random(0.2)", 600), ("Random(0.02)", 600), ("Outdegree(9)", 70000), ("OneToOne()", 300)],
+    [("Random(0.2)", 2100), ("Random(0.02)", 600), ("Outdegree(9)", 70000), ("OneToOne()", 300)],
 )
 @pytest.mark.parametrize(
     ("body", "weight", "delay"),
@@ -156,8 +156,9 @@ experiment e {{
         ("delay mod(i + j, 4) * 2 ms; on pre { post.v += 1 }", lambda i, j: 1, lambda i, j: (i + j) % 4 * 2),
         ("state w: real = mod(i, 3) - 1; on pre { post.v += w }", lambda i, j: i % 3 - 1, lambda i, j: 0),
         ("delay mod(j, 3) * 3 ms; on pre { post.v += i }", lambda i, j: i, lambda i, j: j % 3 * 3),
+        ("on pre { post.v -= mod(i, 3) * mod(j, 5) }", lambda i, j: -(i % 3) * (j % 5), lambda i, j: 0),
     ],
-    ids=["shared", "weighted", "delayed", "by source", "by source and delayed"],
+    ids=["shared", "weighted", "delayed", "by source", "by source and delayed", "by class"],
 )
 def test_each_spike_reaches_each_of_its_synapses(bnm, rule, n_post, body, weight, delay):
     got = bnm(DELIVERED.format(rule=rule, n_post=n_post, body=body)).reports

@@ -162,6 +162,13 @@ void wire(Network& network, Part& connection) {
   connection.count = as_size(e, field_of(e, connection.wiring, "count"), "the number of synapses");
 }
 
+Place& synapse_at(Moment& moment, Part& connection, const Arguments& given) {
+  Place& synapse = moment.place(connection, given[0].value.tensor()->data);
+  synapse.source = given[1].value.tensor()->data;
+  synapse.target = given[2].value.tensor()->data;
+  return synapse;
+}
+
 void find_delay(Network& network, Part& connection) {
   const std::optional<Line> line = connection.clause(ClauseKind::Delay);
   if (!line) return;
@@ -175,9 +182,7 @@ Value schedule_of(Network& network, Part& connection) {
   return network.before.once(connection.key("%schedule"), [&] {
     const Line line = connection.clause(ClauseKind::Delay).value();
     const Value lag_of = make_function(e, "", [&](Elaborator& /*e*/, const Arguments& given) {
-      Place& synapse = network.before.place(connection, given[0].value.tensor()->data);
-      synapse.source = given[1].value.tensor()->data;
-      synapse.target = given[2].value.tensor()->data;
+      Place& synapse = synapse_at(network.before, connection, given);
       const Place::Enter enter(synapse, line, network.brain_key);
       return in_steps(synapse, synapse.evaluate(*line.clause().value, line.sight));
     });

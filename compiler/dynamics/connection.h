@@ -7,6 +7,9 @@ namespace bnm::dynamics {
 
 // Finds its ends, and draws its synapses on the present stream.
 void wire(Network& network, Part& connection);
+// The synapse that a function of the stdlib names by the arguments (id, i, j).
+Place& synapse_at(Moment& moment, Part& connection, const elaborate::Arguments& given);
+
 void find_delay(Network& network, Part& connection);
 // Of a connection whose delays differ: its synapses in order of source and delay, as `_schedule` gives them.
 Value schedule_of(Network& network, Part& connection);

@@ -3,7 +3,7 @@
 #include "compiler/dynamics/blocks.h"
 #include "compiler/dynamics/connection.h"
 #include "compiler/dynamics/gating.h"
-#include "compiler/dynamics/inputs.h"
+#include "compiler/dynamics/jumps.h"
 #include "compiler/dynamics/network.h"
 #include "compiler/dynamics/transit.h"
 #include "compiler/elaborate/convert.h"
@@ -25,8 +25,6 @@ std::vector<Member*> event_driven_states(Part& connection) {
   return found;
 }
 
-bool is_summed(const Part& part, const Member& state) { return part.sums != nullptr && state.is_stepped(); }
-
 class Delivery {
  public:
   Delivery(Moment& integrated, Part& connection, ClauseKind side, const Firings& firings, Record states)
@@ -36,26 +34,25 @@ class Delivery {
         firings_(firings),
         lines_(connection.clauses(side)),
         states_(std::move(states)),
-        wiring_(connection.wiring) {
+        copies_(e_.ir.integer(1)) {
     for (const Line& line : lines_) targets_.push_back(targets_of(e_, part_, line));
   }
 
   Record forwards() {
-    const Firing firing = part_.delay ? arrivals(moment_, part_, states_) : firings_.at(part_.source.part);
     const bool is_scheduled = part_.delay && !part_.delay->is_shared;
-    if (is_scheduled) wiring_ = schedule_of(moment_.network, part_);
-    first_ = plain(is_scheduled ? e_.ir.integer(0) : part_.source.first);
-    const std::optional<std::vector<Jump>> jumps = as_jumps();
-    if (!jumps) return visit_each("_deliver", {wiring_, firing.spiking, first_});
+    const Value wiring = is_scheduled ? schedule_of(moment_.network, part_) : part_.wiring;
+    if (is_scheduled) copies_ = shape_of(field_of(e_, wiring, "lags"))[0];
+    const Arrivals spikes{part_.delay ? arrivals(moment_, part_, states_) : firings_.at(part_.source.part),
+                          wiring, plain(is_scheduled ? e_.ir.integer(0) : part_.source.first),
+                          plain(copies_)};
+    std::optional<Record> jumped = after_jumps(moment_, part_, spikes, firings_, states_);
+    if (jumped && part_.sums == nullptr) return *jumped;
+    const Record visited = visit_each("_deliver", {wiring, spikes.firing.spiking, spikes.first});
+    if (!jumped) return visited;
     // The states that are summed still get their own jumps, in case the program reads them.
-    Record own;
-    if (part_.sums != nullptr) own = visit_each("_deliver", {wiring_, firing.spiking, first_});
-    for (const Jump& jump : *jumps) {
-      states_.set(jump.onto.part->key(jump.state->name), after_jumps(jump, firing));
-      if (jump.onto.part == part_.sums)
-        states_.set(part_.key(jump.state->name), *own.find(part_.key(jump.state->name)));
-    }
-    return states_;
+    for (const Member& state : part_.sums->members)
+      jumped->set(part_.key(state.name), *visited.find(part_.key(state.name)));
+    return *jumped;
   }
 
   Record backwards() {
@@ -64,88 +61,6 @@ class Delivery {
   }
 
  private:
-  // `post.x += amount`, or `g += amount` for a state that is summed, where the amount is a constant.
-  struct Jump {
-    Selection onto;
-    const Member* state;
-    const ast::Assignment* assignment;
-    Slot amount;
-  };
-
-  [[nodiscard]] bool is_one_to_one() const {
-    return ir::constant_bool(field_of(e_, wiring_, "one_to_one").tensor()->data) == true;
-  }
-
-  // Which of the group's neurons ignore jumps of the state, or `none`.
-  [[nodiscard]] Value held(const Part& group, const Member& state) const {
-    return state.is_held ? firings_.at(&group).held : Value{};
-  }
-
-  // Nothing unless jumps are all that a spike does, so that their order is free.
-  std::optional<std::vector<Jump>> as_jumps() {
-    if (lines_.size() > 1 || !event_driven_states(part_).empty()) return std::nullopt;
-    std::vector<Jump> jumps;
-    for (const ast::Statement& statement : lines_[0].clause().body) {
-      const auto* assignment = statement.as<ast::Assignment>();
-      if (assignment == nullptr || !is_addition(*assignment)) return std::nullopt;
-      const auto* field = assignment->target->as<ast::Member>();
-      Selection onto = part_.target;
-      const Member* member = part_.find(statement.name);
-      if (field != nullptr && field->target->span.text() == "post") {
-        member = onto.part->find(field->name);
-      } else if (assignment->target->as<ast::Name>() != nullptr && member != nullptr &&
-                 is_summed(part_, *member)) {
-        onto = {part_.sums, e_.ir.integer(0), part_.sums->count};
-      } else {
-        return std::nullopt;
-      }
-      const Tensor* state = states_.find(onto.part->key(member->name))->tensor();
-      const std::optional<Slot> amount = moment_.network.constant(part_, lines_[0], *assignment->value);
-      if (state == nullptr || state->rank() != 1 || !amount || amount->value.tensor() == nullptr)
-        return std::nullopt;
-      // An amount that differs by synapse may be a draw, unless it is only a name.
-      const bool is_listed = is_one_to_one() && assignment->value->as<ast::Name>() != nullptr;
-      if (amount->value.tensor()->rank() != (amount->is_shared ? 0 : 1) ||
-          !(amount->is_shared || is_listed || !amount->by_source.is_none()))
-        return std::nullopt;
-      jumps.push_back({onto, member, assignment, *amount});
-    }
-    return jumps;
-  }
-
-  Value after_jumps(const Jump& jump, const Firing& firing) {
-    const Elaborator::At at(e_, jump.assignment->value->span);
-    const Value& state = *states_.find(jump.onto.part->key(jump.state->name));
-    const Value is_held = held(*jump.onto.part, *jump.state);
-    const Value& given = jump.amount.is_shared || is_one_to_one() ? jump.amount.value : jump.amount.by_source;
-    const auto [before, size] = in_common(e_, *state.tensor(), *given.tensor(), "add {1} to {0}",
-                                          jump.assignment->target->span, jump.assignment->value->span);
-    const Slot amount{
-        jump.assignment->op == Operator::Add ? Value(size) : apply_unary(e_, Operator::Negate, {size}),
-        jump.amount.is_shared};
-    if (!is_one_to_one()) {
-      return with_shape_of(e_,
-                           call_standard(e_, "_add_to_targets",
-                                         {wiring_, firing.spiking, first_, before, plain(jump.onto.first),
-                                          amount.value, is_held}),
-                           before);
-    }
-    return with_shape_of(
-        e_,
-        change_some(
-            e_, before, jump.onto,
-            [&](const Value& element, ir::Value* k) {
-              const auto at_end = [&](const Value& array, const Part::End& end) {
-                return array.is_none() ? array
-                                       : element_at(e_, array, e_.ir.apply(ir::Code::Add, {k, end.first}));
-              };
-              return call_standard(e_, "_jumped",
-                                   {element, element_of(e_, amount, k), at_end(firing.fired, part_.source),
-                                    at_end(is_held, part_.target)});
-            }),
-        before);
-  }
-
   Record visit_each(const std::string& function, std::vector<Value> arguments) {
     std::vector<std::string> keys;
     Part* gates = nullptr;
@@ -167,9 +82,7 @@ class Delivery {
     }
     arguments.emplace_back(only(states_, keys));
     const Value each = make_function(e_, "", [this](Elaborator& /*e*/, const Arguments& given) {
-      ir::Value* source = given[2].value.tensor()->data;
-      if (const Value* lags = wiring_.record()->find("lags"))
-        source = e_.ir.apply(ir::Code::FloorDivide, {source, shape_of(*lags)[0]});
+      ir::Value* source = e_.ir.apply(ir::Code::FloorDivide, {given[2].value.tensor()->data, copies_});
       return visit(*given[0].value.record(), given[1].value.tensor()->data, source,
                    given[3].value.tensor()->data);
     });
@@ -244,8 +157,8 @@ class Delivery {
     if (!written.state->is_held) return value;
     const Value before = element_at(e_, all, index);
     return branch(
-        e_, element_at(e_, held(*written.part, *written.state), index).tensor()->data, [&] { return before; },
-        [&] { return value; }, "a state and its new value");
+        e_, element_at(e_, held_of(firings_, *written.part, *written.state), index).tensor()->data,
+        [&] { return before; }, [&] { return value; }, "a state and its new value");
   }
 
   Moment& moment_;
@@ -255,9 +168,7 @@ class Delivery {
   std::vector<Line> lines_;
   std::vector<std::vector<Target>> targets_;  // Of each line.
   Record states_;
-  // What spikes go through, which is the schedule if delays differ, and where its sources begin.
-  Value wiring_;
-  Value first_;
+  ir::Value* copies_;  // Of each source, in what the spikes go through.
 };
 
 }  // namespace

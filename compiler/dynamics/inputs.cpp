@@ -1,5 +1,6 @@
 #include "compiler/dynamics/inputs.h"
 
+#include "compiler/dynamics/connection.h"
 #include "compiler/dynamics/lumping.h"
 #include "compiler/dynamics/network.h"
 #include "compiler/dynamics/place.h"
@@ -101,10 +102,7 @@ Value synaptic_sum(Moment& moment, const Feed& feed) {
         .gather(*feed.from->sums, [&](Place& sum) { return summed_synapse(sum).contribution(feed.line); })
         .value;
   const Value each = make_function(e, "", [&](Elaborator& /*e*/, const Arguments& given) {
-    Place& synapse = moment.place(*feed.from, given[0].value.tensor()->data);
-    synapse.source = given[1].value.tensor()->data;
-    synapse.target = given[2].value.tensor()->data;
-    return synapse.contribution(feed.line);
+    return synapse_at(moment, *feed.from, given).contribution(feed.line);
   });
   return call_standard(e, "_sum_onto", {feed.from->wiring, each, plain(e.ir.boolean(feed.onto_targets))});
 }

@@ -33,12 +33,13 @@ HWY_INLINE void add_counts(std::span<const uint8_t> counts, int64_t first, const
     const auto count = hn::PromoteTo(reals, hn::PromoteTo(halves, small));
     const auto jumps = hn::Gt(count, hn::Zero(reals));
     const auto x = hn::LoadU(reals, jump.x + first + k);
-    hn::StoreU(hn::MaskedAddOr(x, jumps, x, hn::Mul(count, hn::Set(reals, jump.amount))), reals,
-               jump.x + first + k);
+    const auto amount =
+        jump.amounts != nullptr ? hn::LoadU(reals, jump.amounts + first + k) : hn::Set(reals, jump.amount);
+    hn::StoreU(hn::MaskedAddOr(x, jumps, x, hn::Mul(count, amount)), reals, jump.x + first + k);
   }
   for (; k < counts.size(); ++k) {
     if (counts[k] > 0 && (!MayBeHeld || jump.held[first + k] == 0))
-      jump.x[first + k] += counts[k] * jump.amount;
+      jump.x[first + k] += counts[k] * (jump.amounts != nullptr ? jump.amounts[first + k] : jump.amount);
   }
 }
 

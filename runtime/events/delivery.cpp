@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <vector>
 
 #include "runtime/events/counted_delivery.h"
@@ -17,6 +16,13 @@ constexpr double kEventsWorthCounting = 0.5;
 
 template <int Bytes>
 void add_one_by_one(const TargetList<Bytes> targets, const Jump jump) {
+  if (jump.amounts != nullptr) {
+    for (int64_t k = 0; k < targets.size; ++k) {
+      const std::array amounts{jump.amounts[targets[k]], -0.0};
+      jump.x[targets[k]] += amounts[jump.held != nullptr ? jump.held[targets[k]] : 0];
+    }
+    return;
+  }
   if (jump.held == nullptr) {
 #pragma GCC unroll 4
     for (int64_t k = 0; k < targets.size; ++k) jump.x[targets[k]] += jump.amount;
@@ -63,25 +69,28 @@ void add_to_targets(const SynapseStore& store, std::span<const int64_t> neurons,
 }
 
 void add_to_targets(const SynapseStore& store, std::span<const int64_t> neurons, int64_t first, Jump jump,
-                    std::span<const double> amounts) {
-  if (amounts.empty() || neurons.empty()) return;
-  jump.amount = amounts[0];
-  if (amounts.size() == 1) return add_to_targets(store, neurons, first, jump);
-  const int64_t run = store.size().sources / std::ssize(amounts);
-  // Each neuron is given the bits of its amount, so that those which share one are delivered together.
-  thread_local std::vector<std::pair<int64_t, int64_t>> left;
-  thread_local std::vector<int64_t> alike;
-  left.clear();
+                    const Amounts& amounts) {
+  if (amounts.classes.empty() || amounts.columns == 0 || neurons.empty()) return;
+  const auto add_class = [&](int64_t row, std::span<const int64_t> members) {
+    jump.amount = amounts.table[row * amounts.columns];
+    if (amounts.columns > 1) jump.amounts = amounts.table + row * amounts.columns;
+    add_to_targets(store, members, first, jump);
+  };
+  if (amounts.classes.size() == 1) return add_class(amounts.classes[0], neurons);
+  const int64_t run = store.size().sources / std::ssize(amounts.classes);
+  thread_local std::vector<std::pair<int64_t, int64_t>> by_class;
+  thread_local std::vector<int64_t> members;
+  by_class.clear();
   for (const int64_t neuron : neurons) {
     if (neuron >= first && neuron - first < store.size().sources)
-      left.emplace_back(std::bit_cast<int64_t>(amounts[(neuron - first) / run]), neuron);
+      by_class.emplace_back(amounts.classes[(neuron - first) / run], neuron);
   }
-  std::ranges::sort(left);
-  for (auto next = left.begin(); next != left.end();) {
-    const int64_t bits = next->first;
-    for (alike.clear(); next != left.end() && next->first == bits; ++next) alike.push_back(next->second);
-    jump.amount = std::bit_cast<double>(bits);
-    add_to_targets(store, alike, first, jump);
+  std::ranges::sort(by_class);
+  for (auto next = by_class.begin(); next != by_class.end();) {
+    const int64_t row = next->first;
+    for (members.clear(); next != by_class.end() && next->first == row; ++next)
+      members.push_back(next->second);
+    add_class(row, members);
   }
 }
 

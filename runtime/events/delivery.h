@@ -1,4 +1,4 @@
-// Delivers spikes through synapses that add one amount, or one for each source.
+// Delivers spikes through synapses whose amounts are shared by many.
 #pragma once
 
 #include <cstdint>
@@ -12,7 +12,8 @@ namespace bnm::runtime {
 struct Jump {
   double* x;
   double amount;
-  const std::uint8_t* held;  // Null if no target is ever held.
+  const std::uint8_t* held;         // Null if no target is ever held.
+  const double* amounts = nullptr;  // If not null, each target has its own amount.
 };
 
 // Neuron first + i is source i, and other neurons are passed over. Many events are counted first and added as
@@ -20,8 +21,16 @@ struct Jump {
 void add_to_targets(const SynapseStore& store, std::span<const std::int64_t> neurons, std::int64_t first,
                     const Jump& jump);
 
-// Likewise, but the sources are cut into as many equal runs as there are amounts, and each run has its own.
+// The sources are cut into as many equal runs as there are `classes`. Each class has a row of the table,
+// which is one amount, or one for each target.
+struct Amounts {
+  std::span<const std::int64_t> classes;
+  const double* table;
+  std::int64_t columns;
+};
+
+// Likewise, with the amounts of each neuron's class.
 void add_to_targets(const SynapseStore& store, std::span<const std::int64_t> neurons, std::int64_t first,
-                    Jump jump, std::span<const double> amounts);
+                    Jump jump, const Amounts& amounts);
 
 }  // namespace bnm::runtime

@@ -26,13 +26,13 @@ SynapseStore::Size store_size(const Operand* in) {
   return {scalar(in[0]), scalar(in[1]), scalar(in[2]), scalar<bool>(in[3])};
 }
 
-void add_to_stored_targets(const Operand* in, const Operand* x) noexcept {
+void add_to_classed_targets(const Operand* in, const Operand* x) noexcept {
   const int64_t first_target = scalar(in[4]);
-  const std::span held = vector<std::uint8_t>(in[6]);
+  const std::span held = vector<std::uint8_t>(in[7]);
   add_to_targets(store(in[1]), vector(in[2]), scalar(in[3]),
                  {.x = vector<double>(*x).data() + first_target,
                   .held = held.empty() ? nullptr : held.data() + first_target},
-                 vector<double>(in[5]));
+                 {vector(in[5]), static_cast<const double*>(in[6].data), in[6].shape[1]});
 }
 
 constexpr Extern trusting(std::string_view name, std::string_view signature, ExternFunction function) {
@@ -84,8 +84,9 @@ constexpr std::array kExterns{
              [](const Operand* in, const Operand* out) noexcept {
                store(in[0]).read_targets(scalar(in[1]), scalar(in[2]), vector(*out));
              }),
-    in_place("add_to_stored_targets", "(real[N], int[W], int[S], int, int, real[A], bool[F]) -> real[N]",
-             add_to_stored_targets),
+    in_place("add_to_classed_targets",
+             "(real[N], int[W], int[S], int, int, int[C], real[K, T], bool[F]) -> real[N]",
+             add_to_classed_targets),
 };
 
 }  // namespace
