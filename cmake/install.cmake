@@ -39,8 +39,8 @@ if(BNM_BUNDLE)
   if(POLICY CMP0207)
     install(CODE "cmake_policy(SET CMP0207 NEW)" COMPONENT libraries)
   endif()
-  # The C library and the rest of the system's own stay where they are.
+  # The C library and the rest of the system's own stay where they are. MPI must be that of the launcher.
   install(RUNTIME_DEPENDENCY_SET needed POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/"
-          PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so"
+          PRE_EXCLUDE_REGEXES "^ld-linux" "^libmpi\\.so" "^lib(c|m|dl|rt|pthread|resolv|util)\\.so"
           DESTINATION lib/bnm COMPONENT libraries)
 endif()

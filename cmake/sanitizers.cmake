@@ -11,7 +11,8 @@ if(BNM_SANITIZER STREQUAL "address")
   set(compiler_sanitizer_options "-fno-sanitize=null,alignment,object-size,pointer-overflow,vptr"
                                  -fno-sanitize-recover=all)
   set(runtime libasan.so)
-  set(sanitizer_environment "ASAN_OPTIONS=${options}" "UBSAN_OPTIONS=${stop}:print_stacktrace=1")
+  set(leaks "suppressions='${PROJECT_SOURCE_DIR}/tests/leaks.supp':print_suppressions=0")
+  set(sanitizer_environment "ASAN_OPTIONS=${options}" "LSAN_OPTIONS=${leaks}" "UBSAN_OPTIONS=${stop}:print_stacktrace=1")
 elseif(BNM_SANITIZER STREQUAL "thread")
   set(flags "-fsanitize=thread")
   set(runtime libtsan.so)
@@ -32,5 +33,6 @@ foreach(library IN ITEMS ${runtime} libstdc++.so)
   list(APPEND preloaded "${path}")
 endforeach()
 list(JOIN preloaded ":" preloaded)
+# Python frees little at its exit. tests/conftest.py keeps these from the other programs that it starts.
 set(sanitized_python_environment "BNM_SANITIZER=${BNM_SANITIZER}" "LD_PRELOAD=${preloaded}"
-                                 "LSAN_OPTIONS=detect_leaks=0")
+    "ASAN_OPTIONS=${options}:detect_leaks=0")

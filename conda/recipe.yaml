@@ -29,6 +29,8 @@ requirements:
     - libhwy
     - libmatio
     - libnetcdf
+    - libopenblas
+    - libutf8proc
     - libzip
     - openmpi
     - openssl

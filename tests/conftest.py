@@ -15,16 +15,18 @@ BUILD = BNMC.parent.parent
 SHARED = ROOT.parent / "shared"
 SANITIZER = os.environ.get("BNM_SANITIZER")
 # What lets Python load a sanitized module. Other programs must not inherit it.
-FOR_PYTHON = {name: os.environ[name] for name in ("LD_PRELOAD", "LSAN_OPTIONS") if SANITIZER}
+FOR_PYTHON = {name: os.environ[name] for name in ("LD_PRELOAD", "ASAN_OPTIONS") if SANITIZER}
 
 sys.path.insert(0, str(BUILD / "python"))
 
 
 def pytest_runtest_setup(item):
-    if SANITIZER and (mark := item.get_closest_marker("unsanitized")):
+    if not SANITIZER:
+        return
+    if mark := item.get_closest_marker("unsanitized"):
         pytest.skip(f"under a sanitizer, {mark.args[0]}")
-    for name in FOR_PYTHON:
-        os.environ.pop(name, None)
+    os.environ.pop("LD_PRELOAD", None)
+    os.environ["ASAN_OPTIONS"] = FOR_PYTHON["ASAN_OPTIONS"].removesuffix(":detect_leaks=0")
 
 
 @dataclass
@@ -57,8 +59,6 @@ def in_own_folder(tmp_path, cache_folder, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("BNM_CACHE_DIR", str(cache_folder))
     monkeypatch.setenv("PYTHONPATH", str(BUILD / "python"))
-    for name, value in FOR_PYTHON.items():
-        monkeypatch.setenv(name, value)
 
 
 @pytest.fixture
@@ -91,6 +91,24 @@ def bnm(tmp_path, bnmc):
         return bnmc("run", "main.bnm", "--json", "--verify", *arguments)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def cpu_flags():
+    return set(Path("/proc/cpuinfo").read_text(encoding="utf-8").split())
+
+
+@pytest.fixture(params=["one_lane", "avx2", "avx512"])
+def target(request, cpu_flags):
+    """The options of bnmc for each width of vector."""
+    options, needs = {
+        "one_lane": (["--scalar"], set()),
+        "avx2": (["--cpu", "x86-64-v3"], {"avx2", "fma", "bmi2"}),
+        "avx512": (["--cpu", "x86-64-v4"], {"avx512f", "avx512bw", "avx512dq", "avx512vl"}),
+    }[request.param]
+    if not needs <= cpu_flags:
+        pytest.skip(f"this CPU has no {request.param}")
+    return options
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import base64
 
 import nbformat
 import pytest
+from conftest import FOR_PYTHON
 from nbclient import NotebookClient
 
 CELLS = [
@@ -25,6 +26,8 @@ experiment times {
 def test_cells_show_reports_figures_and_errors(tmp_path, monkeypatch):
     for variable in ("IPYTHONDIR", "JUPYTER_DATA_DIR"):
         monkeypatch.setenv(variable, str(tmp_path / variable))
+    for variable, value in FOR_PYTHON.items():
+        monkeypatch.setenv(variable, value)
     notebook = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(cell) for cell in CELLS])
     NotebookClient(notebook, timeout=300, allow_errors=True).execute()
     setup, program, value, wrong = (cell.outputs for cell in notebook.cells)
