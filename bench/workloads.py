@@ -99,6 +99,7 @@ def nuts_workloads() -> Iterator[Workload]:
                 program=model,
                 settings=settings,
                 work="min_bulk_ess",
+                speedup_from_source=15 if (name, peer) == ("gsm", "cmdstan") else None,
             )
 
 
@@ -200,7 +201,7 @@ WORKLOADS = (
             Answer(report="log_evidence", peer_field="log_evidence", expected=-2593.1, tolerance=3),
             Answer(report="data_sum", peer_field="data_sum", expected=5503.61, tolerance=0.01),
         ),
-        speedup_over_peer=4,
+        speedup_over_peer=5.1,
         peak_memory_mb=200,
         tenfold_setting="n_steps=10000",
     ),
