@@ -261,3 +261,18 @@ def test_a_large_resampling_is_systematic_on_any_number_of_threads(bnm):
     one, three = (bnm(source, "--threads", threads).reports for threads in (1, 3))
     assert one == three
     assert one["worst"] < 1
+
+
+def test_kalman_leaves_its_steady_state_when_the_model_changes(bnm):
+    y = np.sin(np.arange(400) ** 2)
+    mean, variance, evidence = 0.0, 1.0, 0.0
+    for k, seen in enumerate(y):
+        mean, variance = 0.9 * mean, 0.81 * variance + 0.25
+        spread = variance + (1 if k < 200 else 9)
+        evidence -= ((seen - mean) ** 2 / spread + np.log(2 * np.pi * spread)) / 2
+        mean, variance = mean + variance / spread * (seen - mean), variance * (1 - variance / spread)
+    found = bnm("""experiment e {
+      report evidence = kalman(sin((0..400)^2), Normal(0, 1), (x, k) => Normal(0.9 * x, 0.5),
+        (x, k) => Normal(x, if k < 200 then 1 else 3)).log_evidence
+    }""").reports
+    assert found["evidence"] == pytest.approx(evidence, rel=1e-13)

@@ -157,7 +157,18 @@ experiment straddle {
     ["NUTS()", "Slice()", "Grid()", "LaplaceApprox()"]
     + [
         pytest.param(f"{name}()", marks=pytest.mark.slow)
-        for name in "HMC MALA Langevin Metropolis EllipticalSlice Gibbs VI Rejection Importance SMC".split()
+        for name in [
+            "HMC",
+            "MALA",
+            "Langevin",
+            "Metropolis",
+            "EllipticalSlice",
+            "Gibbs",
+            "VI",
+            "Rejection",
+            "Importance",
+            "SMC",
+        ]
     ],
 )
 def test_a_posterior_across_the_cut_of_a_circle(bnm, method):
@@ -197,7 +208,7 @@ def test_nuts_passes_simulation_based_calibration(bnm):
 def test_reference_posterior(bnmc, shared, name):
     folder = shared / "data" / "posteriordb" / name
     command = ["run", POSTERIORS / f"{name}.bnm", "--json", "--data", f"d={folder / 'data.json'}"]
-    # In two of these posteriors, about one run in eight has a stuck chain, and any change in rounding decides
+    # In one of these posteriors, about one run in 16 has a stuck chain, and any change in rounding decides
     # which. Only infer's own warning earns another seed: a wrong answer without it fails.
     for seed in (1, 2, 3):
         outcome = bnmc(*command, "--seed", seed)

@@ -17,7 +17,10 @@ fn around(x, k) = Normal(x, 1)
         ("logpdf(Normal(column, 1), zeros(3))", "[3, 1] and a vector of shape [3]"),
         ("draw(Normal(zeros(3), column))", "[3, 1] and a vector of shape [3]"),
         ("logpdf(M(), {mu: zeros(3), y: column})", "`real[3]`, but what is observed is `real[3, 1]`"),
-        ("logpdf(M() given (y = ones(4)), {mu: zeros(3)})", "3 elements along axis 0, but what is observed has 4"),
+        (
+            "logpdf(M() given (y = ones(4)), {mu: zeros(3)})",
+            "3 elements along axis 0, but what is observed has 4",
+        ),
         ("draw(M() given (y = column))", "`real[3]`, but what is observed is `real[3, 1]`"),
         ("particle_filter([column], around(zeros(3), 0), around, around).mean", "3 values along an axis"),
         ("hmm(column, [0.5, 0.5], eye(2), (x, k) => around(x + zeros(3), k)).path", "3 values along an axis"),

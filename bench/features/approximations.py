@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from survey import Job, Topic, prepared
-
 from features._regression import Regression, regression
+from survey import Job, Topic, prepared
 
 topic = Topic(
     environments={"scipy": "jax", "numpy": "jax", "jax": "jax", "blackjax": "blackjax", "pgmpy": "graphical"}

@@ -1,12 +1,11 @@
-"""The filters and the diagnostics. The size is the steps, the particles, the variables or the observations."""
+"""The filters and the diagnostics. The size is the steps, particles, variables or observations."""
 
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from survey import Job, Topic, prepared
-
 from features._growth import growth_job
+from survey import Job, Topic, prepared
 
 topic = Topic(
     environments={

@@ -4,11 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from peers import posteriors
-from survey import Job, Topic
-
 from features._chains import WARMUP, in_blackjax, in_nutpie, last_states, nuts_chain
 from features._regression import regression
+from peers import posteriors
+from survey import Job, Topic
 
 topic = Topic(environments={"blackjax": "blackjax", "nutpie": "nutpie"})
 
@@ -52,7 +51,7 @@ Kernel = Callable[[Any, Callable[[Any], Any]], Any]
 
 
 def on_regression(name: str, large: int, kernel: Kernel, together: bool = False) -> None:
-    """BlackJAX tunes few of these, so it is given the posterior's centre and scales, and a good step, for free."""
+    """BlackJAX tunes few of these, so it is given the posterior's centre and scales, and a good step."""
 
     def chain(key: Any) -> Any:
         import blackjax

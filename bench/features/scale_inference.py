@@ -3,11 +3,10 @@
 from typing import Any
 
 import numpy as np
-from survey import Job, Topic
-
 from features._chains import in_blackjax, nuts_chain
 from features._growth import growth_job
 from features._regression import regression
+from survey import Job, Topic
 
 topic = Topic(environments={"scipy": "jax", "numba": "jax", "blackjax": "blackjax", "particles": "particles"})
 
