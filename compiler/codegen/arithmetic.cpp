@@ -188,7 +188,9 @@ class Arithmetic {
       return w_.CreateAShr(a_, std::countr_zero(static_cast<std::uint64_t>(divisor)));
     }
     Value* quotient = is_vector() ? vector_quotient() : int_quotient();
-    return op_.code == FloorDivide ? quotient : w_.CreateSub(a_, w_.CreateMul(quotient, b_));
+    Value* result = op_.code == FloorDivide ? quotient : w_.CreateSub(a_, w_.CreateMul(quotient, b_));
+    // It must stay in its range, since a read that relies on that may run ahead of the divisor's Check.
+    return op_.operands[1]->range.low == 0 ? w_.CreateSelect(w_.CreateIsNull(b_), b_, result) : result;
   }
 
   // The machine traps on a divisor of 0 or -1. An idle lane may hold one, whatever the range says.

@@ -5,6 +5,7 @@
 #include <array>
 
 #include "compiler/codegen/emitter.h"
+#include "compiler/passes/edit.h"
 #include "compiler/passes/gather_checks.h"
 
 namespace bnm::codegen {
@@ -27,18 +28,19 @@ llvm::Value* may_not_be_finite(Writer& w, llvm::Value* lanes) {
 
 }  // namespace
 
+void Emitter::offer_to_branches(const ir::Value* result, const Destination& to) {
+  for (const ir::Block* branch : result->op->blocks)
+    offer(*branch, branch->yields[passes::place_of(result)], to.array, to.old_rows);
+}
+
 void Emitter::emit_uniform_if(const ir::Op& op) {
   std::array<llvm::BasicBlock*, 2> ends{w_.new_block("then"), w_.new_block("else")};
   llvm::BasicBlock* after = w_.new_block("after");
   w_.CreateCondBr(in_form(number(op.operands.front()), false), ends[0], ends[1]);
 
-  for (const auto [k, result] : llvm::enumerate(op.results)) {
-    const auto offered = destinations_.extract(result);
-    if (!offered) continue;
-    for (const ir::Block* branch : op.blocks)
-      offer(*branch, branch->yields[k], offered.mapped().array, offered.mapped().old_rows);
+  for (const ir::Value* result : op.results) {
+    if (const auto offered = destinations_.extract(result)) offer_to_branches(result, offered.mapped());
   }
-
   std::array<Items, 2> yields;
   for (const auto [side, branch] : llvm::enumerate(op.blocks)) {
     w_.SetInsertPoint(ends[side]);
@@ -86,6 +88,15 @@ void Emitter::emit_each_side(const ir::Op& op) {
   llvm::Value* outer_mask = w_.mask;
   std::array sides{Side{w_.active_where(condition)}, Side{w_.active_where(w_.CreateNot(condition))}};
 
+  // A branch writes only its own lanes of a destination, so the other still finds the old contents in its.
+  std::unordered_map<const ir::Value*, Array> homes;
+  for (const ir::Value* result : op.results) {
+    const auto offered = destinations_.extract(result);
+    if (!offered || !offered.mapped().array.is_dense() || !offered.mapped().array.is_private) continue;
+    homes.emplace(result, offered.mapped().array);
+    offer_to_branches(result, offered.mapped());
+  }
+
   // The blocks are left open, because where the arrays go is known only once both branches are written.
   llvm::BasicBlock* before = w_.GetInsertBlock();
   for (const auto [side, branch] : llvm::zip(sides, op.blocks)) {
@@ -105,42 +116,48 @@ void Emitter::emit_each_side(const ir::Op& op) {
     if (result->rank() == 0) continue;
     const Array a = array(then), b = array(otherwise);
     const bool is_in_place = a.data == b.data && a.is_private && a.is_dense() && b.is_dense();
-    item(result) = is_in_place ? a : allocate_like(result, true);
+    const auto home = homes.find(result);
+    item(result) = home != homes.end() ? home->second : is_in_place ? a : allocate_like(result, true);
   }
 
-  std::array<LlvmValues, 2> scalars;
-  for (const auto [side, branch, given] : llvm::zip(sides, op.blocks, scalars)) {
+  // Where no lane takes a branch, the results do not wait for the condition.
+  const auto is_scalar = [](const ir::Value* value) { return value->rank() == 0; };
+  const bool is_one_sided = op.blocks[1]->ops.empty();
+  LlvmValues scalars;
+  for (const ir::Value* yield : llvm::make_filter_range(op.blocks[1]->yields, is_scalar)) {
+    scalars.push_back(is_one_sided ? w_.widen(number(yield))
+                                   : llvm::Constant::getNullValue(w_.wide(w_.type_of(yield->scalar))));
+  }
+  for (const auto [side, branch] : llvm::zip(sides, op.blocks)) {
+    const bool is_first = branch == op.blocks.front();
     w_.SetInsertPoint(side.before);
     w_.CreateCondBr(w_.any(side.mask), side.first, side.after);
     w_.SetInsertPoint(side.last);
     w_.mask = side.mask;
+    LlvmValues taken;
     for (const auto [result, yield] : llvm::zip(op.results, branch->yields)) {
-      if (result->rank() > 0) put(array(result), item(yield), yield);
+      if (!is_scalar(result)) {
+        put(array(result), item(yield), yield);
+        continue;
+      }
+      llvm::Value* so_far = scalars[taken.size()];
+      llvm::Value* own = w_.widen(number(yield));
+      if (is_first) {
+        taken.push_back(is_one_sided ? w_.CreateSelect(condition, own, so_far) : own);
+      } else {
+        taken.push_back(is_one_sided ? so_far : w_.CreateSelect(condition, so_far, own));
+      }
     }
     side.last = w_.GetInsertBlock();
     w_.CreateBr(side.after);
-
     w_.SetInsertPoint(side.after);
-    std::vector<Number> reaching;
-    for (const ir::Value* yield : branch->yields) {
-      if (yield->rank() > 0) continue;
-      Number scalar = number(yield);
-      if (branch->encloses(yield->block)) {
-        scalar.value = w_.merge(scalar.value, side.last,
-                                llvm::Constant::getNullValue(scalar.value->getType()), side.before);
-      }
-      reaching.push_back(scalar);
+    for (const auto [scalar, next] : llvm::zip(scalars, taken)) {
+      if (next != scalar) scalar = w_.merge(next, side.last, scalar, side.before);
     }
-    for (const Number scalar : reaching) given.push_back(w_.widen(scalar));
   }
-
   w_.mask = outer_mask;
-  std::size_t k = 0;
-  for (const ir::Value* result : op.results) {
-    if (result->rank() > 0) continue;
-    item(result) = Number{w_.CreateSelect(condition, scalars[0][k], scalars[1][k])};
-    ++k;
-  }
+  for (const auto [result, scalar] : llvm::zip(llvm::make_filter_range(op.results, is_scalar), scalars))
+    item(result) = Number{scalar};
 }
 
 }  // namespace bnm::codegen

@@ -80,6 +80,7 @@ class Emitter {
   llvm::Value* operand_records(std::span<ir::Value* const> values, std::span<const Array> storage);
 
   // emit_branch.cpp
+  void offer_to_branches(const ir::Value* result, const Destination& to);
   void emit_uniform_if(const ir::Op& op);
   void emit_divergent_if(const ir::Op& op);
   void emit_each_side(const ir::Op& op);

@@ -1,5 +1,7 @@
 #include "compiler/elaborate/definitions.h"
 
+#include <algorithm>
+
 #include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/comprehensions.h"
 #include "compiler/elaborate/convert.h"
@@ -88,6 +90,32 @@ const std::string& root_name(const ast::Expr& target) {
   return target.as<ast::Name>()->name;
 }
 
+// Whether the value is all that its definition gives, and took a loop to make. If it is never used, the loop
+// should not run just for the Checks that follow it.
+bool is_costly_result(const Elaborator& e, const Value& value, std::ptrdiff_t first_op, int first_value) {
+  if (!is_data(value, e.ir.block())) return false;
+  ir::Values results = leaves(value);
+  std::erase_if(results, [](const ir::Value* leaf) { return leaf->is(ir::Code::Constant); });
+  const auto is_own = [&](const ir::Value* leaf) {
+    return leaf->id >= first_value && !leaf->is(ir::Code::Pack);
+  };
+  const auto& ops = e.ir.module().ops;
+  return !results.empty() && std::ranges::all_of(results, is_own) &&
+         std::ranges::count(ops.begin() + first_op, ops.end(), ir::Code::Loop, &ir::Op::code) > 0;
+}
+
+Value for_its_own_purpose(Elaborator& e, const std::function<Value()>& define) {
+  if (!e.context.in_user_code) return define();
+  ir::Module& module = e.ir.module();
+  const std::ptrdiff_t first_op = std::ssize(module.ops);
+  const auto first_value = static_cast<int>(module.values.size());
+  module.purposes.push_back({.parent = e.ir.purpose});
+  const Saved outer(e.ir.purpose, static_cast<int>(module.purposes.size()) - 1);
+  Value value = define();
+  module.purposes[e.ir.purpose].is_optional = is_costly_result(e, value, first_op, first_value);
+  return value;
+}
+
 }  // namespace
 
 Value evaluate_definition(Elaborator& e, const ast::Statement& statement, Scope& scope) {
@@ -100,8 +128,10 @@ Value evaluate_definition(Elaborator& e, const ast::Statement& statement, Scope&
     return call_member(e, distribution_in(e, definition, inner), "draw", {});
   };
 
-  const Value value =
-      define_by_elements(e, statement.name, definition.binders, scope, element, ast::uses_itself(statement));
+  const Value value = for_its_own_purpose(e, [&] {
+    return define_by_elements(e, statement.name, definition.binders, scope, element,
+                              ast::uses_itself(statement));
+  });
   if (!definition.type) return value;
   const Elaborator::At at(e, definition.value->span);
   return annotate(e, value, *definition.type, scope, statement.name, Fit::Spread);

@@ -57,6 +57,7 @@ Frame::Evaluated evaluate_in(Elaborator& e, const std::shared_ptr<Frame>& frame,
   const Elaborator::At at(e, statement.span);
   const InProgress in_progress(e, statement);
   const Saved read(e.params_read, {});
+  const Saved purpose(e.ir.purpose, 0);
 
   const Scope empty(*global.file);
   Scope sized = empty;
@@ -97,6 +98,8 @@ const Frame::Evaluated& evaluated(Elaborator& e, const Global& global) {
         frames, [&](const auto& frame) { return !frame->outer || rebinds_any(*frame, params); });
   }
   Frame::Evaluated result = evaluate_in(e, home, global);
+  // A value may hold its own frame, and neither would then be freed.
+  e.kept.emplace_back(nullptr, [home](void*) { home->evaluated.clear(); });
   return home->evaluated[global.statement] = std::move(result);
 }
 

@@ -80,6 +80,21 @@ Tensor with_dimension_raised(Elaborator& e, const Tensor& base, double exponent,
   return result;
 }
 
+// Only the powers of -1, 0 and 1 fit beyond the 63rd, so six bits of the exponent will do.
+ir::Value* wrapping_power(ir::Builder& ir, ir::Value* base, ir::Value* exponent) {
+  ir::Value* two = ir.integer(2);
+  ir::Value* bits = ir.apply(
+      Code::Min, {exponent, ir.apply(Code::Add, {ir.apply(Code::Modulo, {exponent, two}), ir.integer(62)})});
+  ir::Value* result = ir.integer(1);
+  for (int bit = 0; bit < 6; ++bit) {
+    ir::Value* is_set = ir.apply(Code::Equal, {ir.apply(Code::Modulo, {bits, two}), ir.integer(1)});
+    result = ir.apply(Code::Select, {is_set, ir.apply(Code::Multiply, {result, base}), result});
+    base = ir.apply(Code::Multiply, {base, base});
+    bits = ir.apply(Code::FloorDivide, {bits, two});
+  }
+  return result;
+}
+
 // An int to a power that is known not to be negative is an int.
 Tensor power(Elaborator& e, const Tensor& base, const Tensor& exponent) {
   require_plain(e, exponent, "a power");
@@ -102,9 +117,12 @@ Tensor power(Elaborator& e, const Tensor& base, const Tensor& exponent) {
   }
   ir::Value* raised = e.ir.apply(Code::Pow, {real_base.data, real_exponent});
   if (!stays_int) return with_dimension_raised(e, base, known.value_or(0), raised);
-  e.check(e.ir.apply(Code::LessEqual, {e.ir.apply(Code::Abs, {raised}), e.ir.real(0x1p53)}), "overflow",
+  // A power that has wrapped is at least 2^64 from the real one.
+  ir::Value* exact = wrapping_power(e.ir, base.data, exponent.data);
+  ir::Value* gap = e.ir.apply(Code::Subtract, {raised, e.ir.apply(Code::ToReal, {exact})});
+  e.check(e.ir.apply(Code::Less, {e.ir.apply(Code::Abs, {gap}), e.ir.real(0x1p63)}), "overflow",
           "{}^{} is too large for an int", "make the base a real, as in `2.0^n`", {base, exponent});
-  return scalar_to_int(e, Code::Round, plain(raised));
+  return plain(exact);
 }
 
 Tensor floor_divide(Elaborator& e, const Tensor& a, const Tensor& b) {
@@ -231,10 +249,16 @@ Tensor scalar_modulo(Elaborator& e, const Tensor& a, const Tensor& b) {
     return computed(x, e.ir.apply(Code::Modulo, {x.data, y.data}));
   }
   ir::Builder& ir = e.ir;
-  ir::Value* quotient = ir.apply(Code::Floor, {ir.apply(Code::Divide, {x.data, y.data})});
-  ir::Value* rest = ir.apply(Code::Fma, {ir.apply(Code::Negate, {quotient}), y.data, x.data});
-  // The division may have rounded up to a whole number.
   ir::Value* zero = ir.real(0);
+  ir::Value* is_finite =
+      ir.apply(Code::Less, {ir.apply(Code::Abs, {y.data}), ir.real(std::numeric_limits<double>::infinity())});
+  ir::Value* step = ir.apply(Code::Select, {is_finite, y.data, zero});
+  // Each pass is exact, and takes 52 bits of the quotient.
+  ir::Value* rest = x.data;
+  for (int pass = 0; pass < 2; ++pass) {
+    ir::Value* quotient = ir.apply(Code::Round, {ir.apply(Code::Divide, {rest, y.data})});
+    rest = ir.apply(Code::Fma, {ir.apply(Code::Negate, {quotient}), step, rest});
+  }
   ir::Value* overshot =
       ir.apply(Code::Select, {ir.apply(Code::Less, {y.data, zero}), ir.apply(Code::Less, {zero, rest}),
                               ir.apply(Code::Less, {rest, zero})});

@@ -28,6 +28,12 @@ bool commutes(Code code) {
 
 bool is_constant(const Value* value) { return value->is(Constant); }
 
+// A definition is marked as optional only once it is finished.
+bool may_go_alone(const Module& module, int purpose) {
+  while (purpose != 0 && !module.purposes[purpose].is_optional) purpose = module.purposes[purpose].parent;
+  return purpose != 0;
+}
+
 // The value that a loop collects in every turn, if that is defined outside the loop.
 Value* repeated_row(const Value* array) {
   if (!array->is(Loop)) return nullptr;
@@ -66,7 +72,7 @@ Builder::~Builder() = default;
 
 Op* Builder::add_op(Code code, Values operands, Block* block) {
   Op& op = module_.ops.emplace_back(
-      Op{.code = code, .operands = std::move(operands), .block = block, .site = site});
+      Op{.code = code, .operands = std::move(operands), .block = block, .site = site, .purpose = purpose});
   block->ops.push_back(&op);
   return &op;
 }
@@ -202,7 +208,8 @@ Value* Builder::call(std::string name, const Values& arguments, Scalar scalar, c
 void Builder::check(Value* holds, const Values& shown) {
   if (constant_bool(holds) == true) return;
   Op*& op = latest({Check, Scalar::Bool, 0, {holds}});
-  if (op == nullptr) op = add_op(Check, join({holds}, shown), current_);
+  // An earlier one that may go with its own definition cannot stand in for this.
+  if (op == nullptr || may_go_alone(module_, op->purpose)) op = add_op(Check, join({holds}, shown), current_);
 }
 
 void Builder::warn(Value* holds, const Values& shown) {
@@ -241,6 +248,16 @@ Block* Builder::open_body(Value* count, const Values& firsts) {
 
 Values Builder::loop(Block* body, const Values& firsts, const LoopYields& yields, LoopForm form,
                      Block* merge) {
+  // Reads of such rows bypass the loop, so its guards need a loop of their own.
+  const auto is_repeated = [&](const Value* row) { return row->block != body; };
+  if (firsts.empty() && yields.appends.empty() && !yields.collects.empty() &&
+      std::ranges::all_of(yields.collects, is_repeated) &&
+      std::ranges::any_of(body->ops, [](const Op* op) { return op->results.empty(); })) {
+    loop(body, {}, {}, form);
+    Values filled;
+    for (Value* row : yields.collects) filled.push_back(fill(row, {&body->count, 1}));
+    return filled;
+  }
   form.carries = static_cast<int>(firsts.size());
   form.collects = static_cast<int>(yields.collects.size());
   form.appends = static_cast<int>(yields.appends.size());
@@ -270,8 +287,12 @@ Values Builder::branch(Value* condition, Block* then, Block* otherwise) {
   const Values seconds = std::exchange(otherwise->yields, {});
   const auto outside = [&](const Value* value) { return value->block != then && value->block != otherwise; };
   // The If is added last, after the selects that stand in for results which neither branch computes.
-  Op* op = &module_.ops.emplace_back(
-      Op{.code = If, .operands = {condition}, .blocks = {then, otherwise}, .block = current_, .site = site});
+  Op* op = &module_.ops.emplace_back(Op{.code = If,
+                                        .operands = {condition},
+                                        .blocks = {then, otherwise},
+                                        .block = current_,
+                                        .site = site,
+                                        .purpose = purpose});
   const std::function<Value*(Value*, Value*)> merge = [&](Value* a, Value* b) -> Value* {
     if (a == b) return a;
     if (a->rank() == 0 && outside(a) && outside(b)) return apply(Select, {condition, a, b});

@@ -25,7 +25,8 @@ class Builder {
 
   [[nodiscard]] Module& module() const { return module_; }
   [[nodiscard]] Block* block() const { return current_; }
-  int site = 0;  // Given to each new operation.
+  int site = 0;     // Given to each new operation.
+  int purpose = 0;  // Likewise.
 
   // Builds in `block` for its lifetime: an enclosing block, or one that no operation owns yet.
   class Inside {

@@ -72,7 +72,7 @@ Int evaluate_ints(Code code, Int a, Int b) {
     case FloorDivide:
       return floor_divide(a, b);
     case Modulo:
-      return wrapping(Subtract, a, wrapping(Multiply, floor_divide(a, b), b));
+      return b == 0 ? 0 : wrapping(Subtract, a, wrapping(Multiply, floor_divide(a, b), b));
 
     case And:
       return a & b;

@@ -68,6 +68,7 @@ struct Op {
   std::vector<Block*> blocks;
   Block* block = nullptr;  // The one that holds it.
   int site = 0;            // Index into Module::sites.
+  int purpose = 0;         // Index into Module::purposes.
   std::int64_t bits = 0;   // Constant: the bool, int or double. Input: the slot. Output: the channel.
   std::string name;        // Extern: the runtime's function.
   LoopForm loop;
@@ -110,6 +111,13 @@ struct Site {
   std::vector<Shown> shown;
 };
 
+// The definition in the program that operations were made for. If it is optional and none of them is used,
+// its guards go too. Otherwise they count as its parent's, and those of purpose 0 always stay.
+struct Purpose {
+  int parent = 0;
+  bool is_optional = false;
+};
+
 // The count of a `while` loop.
 inline constexpr std::int64_t kUnbounded = std::int64_t{1} << 62;
 // No axis is longer.
@@ -121,6 +129,7 @@ struct Module {
   std::deque<Op> ops;
   std::deque<Block> blocks;
   std::vector<Site> sites{Site{}};
+  std::vector<Purpose> purposes{Purpose{}};
   Block* main = nullptr;
 };
 

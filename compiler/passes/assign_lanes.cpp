@@ -61,8 +61,8 @@ double choose_for_loop(Op& loop, int width) {
       lanes = fewer;
     }
   }
-  const bool loses_threads = loop.loop.is_sweep && loop.block->role == Block::Role::Main &&
-                             turns(loop) <= lanes && inside >= kHeavyCycles;
+  const bool loses_threads =
+      loop.loop.is_sweep && is_outermost(loop) && turns(loop) <= lanes && inside >= kHeavyCycles;
   if (here > inside * (loses_threads ? kPreferenceOverThreads : kPreferenceForOuter)) return inside;
   for (const Block* block : loop.blocks) walk(*block, [](Op& inner) { inner.loop.lanes = 1; });
   loop.loop.lanes = lanes;
@@ -71,22 +71,24 @@ double choose_for_loop(Op& loop, int width) {
 
 double choose(const Block& block, int width) {
   double total = 0;
-  for (Op* op : block.ops) {
-    if (op->code == Code::Loop) {
-      total += choose_for_loop(*op, width);
-    } else if (op->code == Code::If) {
-      // The cheap side is more often an early exit than the usual path.
-      total += 1 + std::max(choose(*op->blocks[0], width), choose(*op->blocks[1], width));
-    } else if (op->code == Code::Product) {
-      total += cycles(*op) / width * cycles_per_register(*op);
-    } else {
-      total += cycles(*op);
-    }
-  }
+  for (Op* op : block.ops) total += choose_lanes(*op, width);
   return total;
 }
 
 }  // namespace
+
+double choose_lanes(Op& op, int vector_width) {
+  switch (op.code) {
+    case Code::Loop:
+      return choose_for_loop(op, vector_width);
+    case Code::If:  // The cheap side is more often an early exit than the usual path.
+      return 1 + std::max(choose(*op.blocks[0], vector_width), choose(*op.blocks[1], vector_width));
+    case Code::Product:
+      return cycles(op) / vector_width * cycles_per_register(op);
+    default:
+      return cycles(op);
+  }
+}
 
 void assign_lanes(Module& module, int vector_width) {
   if (vector_width > 1) choose(*module.main, vector_width);

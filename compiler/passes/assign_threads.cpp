@@ -34,9 +34,8 @@ bool has_unknown_work(const Op& op) {
 // Sharing a fold changes the order of its terms. So where the count can decide, the work does not: that grows
 // with each report that is fused into the loop.
 bool is_worth_sharing(const Op& loop) {
-  if (loop.loop.is_sweep && loop.block->role == Block::Role::Main) return true;
-  if (loop.blocks.size() > 1 && loop.block->role == Block::Role::Main && turns(loop) >= kLongFold)
-    return true;
+  if (loop.loop.is_sweep && is_outermost(loop)) return true;
+  if (loop.blocks.size() > 1 && is_outermost(loop) && turns(loop) >= kLongFold) return true;
   const auto is_light = [](const Op* op) { return op->code != Code::Loop && op->code != Code::Product; };
   if (loop.blocks.size() > 1 && loop.loop.lanes > 1 &&
       std::ranges::all_of(loop.blocks.front()->ops, is_light))

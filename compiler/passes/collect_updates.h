@@ -4,8 +4,10 @@
 
 namespace bnm::passes {
 
-// Turns `for i in 0..n { a[i] = x }` over a whole axis into a collect of x, where a turn reads no other
-// element of `a`. Such a loop can then fuse, and take lanes if it carries nothing else. Needs pruned IR.
+// Where each turn of a loop touches an array at one position alone, it works on that element or row instead.
+// If the position is the same in every turn, the loop carries the element. If it moves with the index, as in
+// `a[i] += x`, the loop collects it, and can then fuse, and take lanes if it carries nothing else. Needs
+// pruned IR. Leaves dead code.
 void collect_updates(ir::Module& module);
 
 }  // namespace bnm::passes

@@ -41,6 +41,12 @@ bool is_in_wide_sweep(const Block* block) {
   return false;
 }
 
+bool is_outermost(const Op& op) {
+  const Block* block = op.block;
+  while (block->role == Block::Role::Branch) block = block->parent;
+  return block->role == Block::Role::Main;
+}
+
 double multiply_adds(const Op& product) {
   return elements(product.result()) * length(product.operands[0]->shape.back());
 }

@@ -10,6 +10,8 @@ inline constexpr double kCacheBytes = 1 << 20;  // Of one core.
 // A sweep this long will take the lanes, so the loops inside it lose nothing by running in order.
 inline constexpr double kWideSweep = 16;
 bool is_in_wide_sweep(const ir::Block* block);
+// Whether no loop is around it.
+bool is_outermost(const ir::Op& op);
 
 // Whether the size is known to within the guess that stands in for the others.
 bool is_known(const ir::Value* size);

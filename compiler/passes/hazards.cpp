@@ -84,6 +84,24 @@ bool says_nothing_of_bounds(const Value* condition, int depth = 0) {
   }
 }
 
+// Whether all that it says of ints is that some which vary are at least a constant, or below something.
+bool bounds_only(const Value* condition, const Varies& varies) {
+  if (condition->op == nullptr || !is_scalar(condition->op->code)) return false;
+  const Values& in = condition->op->operands;
+  switch (condition->op->code) {
+    case And:
+      return bounds_only(in[0], varies) && bounds_only(in[1], varies);
+    case Less:
+      return varies(in[0]);
+    case LessEqual:
+      return varies(in[in[0]->is(Constant) ? 1 : 0]);
+    case Equal:
+      return in[0]->scalar == Scalar::Bool && std::ranges::all_of(in, varies);
+    default:
+      return false;
+  }
+}
+
 template <typename Visit>
 void visit_nest(const Op& op, const Visit& visit) {
   visit(op);
@@ -104,6 +122,18 @@ Hazards hazards(const Op& op) {
   return found;
 }
 
+bool may_run_untaken(const Op& op) {
+  if (is_scalar(op.code)) return true;
+  bool is_bounded = (op.code == Index || op.code == Loop) && !hazards(op).any();
+  const auto visit = [&](const Op& each) {
+    is_bounded =
+        is_bounded && (each.code != Loop || each.operands[0]->is(Constant) || each.operands[0]->is(Input));
+  };
+  visit(op);
+  for (const Block* block : op.blocks) walk(*block, visit);
+  return is_bounded;
+}
+
 bool is_guard(const Op& op) { return op.results.empty() && op.code != Output; }
 
 bool guards_bounds(const Op& op) {
@@ -114,6 +144,10 @@ bool guards_bounds(const Op& op) {
             (inner.code == Check && !inner.is_warning() && !says_nothing_of_bounds(inner.operands.front()));
   });
   return found;
+}
+
+bool may_guard_the_rest(const Op& op, const Varies& varies) {
+  return guards_bounds(op) && (op.code != Check || !bounds_only(op.operands.front(), varies));
 }
 
 }  // namespace bnm::passes

@@ -25,10 +25,10 @@ bool is_huge(const Op& op) {
                              [](const Value* v) { return is_collected(v) && elements(v) > kMostElements; });
 }
 
-void hoist_within(Block& block, Hoister& hoister) {
+void hoist_within(Block& block, Hoister& hoister, bool (*is_chosen)(const Op& loop)) {
   for (Op* op : std::exchange(block.ops, {})) {
-    for (Block* inner : op->blocks) hoist_within(*inner, hoister);
-    if (op->code == Code::Loop) hoister.hoist_from(*op, block.ops);
+    for (Block* inner : op->blocks) hoist_within(*inner, hoister, is_chosen);
+    if (op->code == Code::Loop && is_chosen(*op)) hoister.hoist_from(*op, block.ops);
     block.ops.push_back(op);
   }
 }
@@ -39,8 +39,9 @@ void Hoister::hoist_from(Op& loop, std::vector<Op*>& before) {
   Block& body = *loop.blocks.front();
   Value* runs = nullptr;
   bool is_behind_guard = false;
+  const auto varies = [&](const Value* value) { return value->block == &body; };
   const auto try_to_hoist = [&](Op& op) {
-    if (uses_any(op, [&](const Value* value) { return value->block == &body; }) || is_huge(op)) return false;
+    if (uses_any(op, varies) || is_huge(op)) return false;
     const Hazards risks = hazards(op);
     if (risks.needs_bounds && is_behind_guard) return false;
     const bool uses_undefined = uses_any(op, [&](const Value* value) { return undefined_[value]; });
@@ -56,10 +57,7 @@ void Hoister::hoist_from(Op& loop, std::vector<Op*>& before) {
   for (Op* op : std::exchange(body.ops, {})) {
     if (try_to_hoist(*op)) continue;
     body.ops.push_back(op);
-    // A check of an index that changes with the turn guards only reads that do.
-    const bool checks_index =
-        op->code == Code::Check && module_.sites[op->site].diagnostic.code == "index-out-of-range";
-    is_behind_guard = is_behind_guard || (!checks_index && guards_bounds(*op));
+    is_behind_guard = is_behind_guard || may_guard_the_rest(*op, varies);
   }
 }
 
@@ -98,9 +96,15 @@ Op* Hoister::only_if(Value* condition, Op& op) {
   return guard;
 }
 
+void hoist_from_searching_maps(Module& module, Block& function) {
+  Hoister hoister(module);
+  hoist_within(function, hoister,
+               [](const Op& loop) { return loop.is_parallel() && hazards(loop).may_spin; });
+}
+
 void hoist(Module& module) {
   Hoister hoister(module);
-  hoist_within(*module.main, hoister);
+  hoist_within(*module.main, hoister, [](const Op&) { return true; });
 }
 
 }  // namespace bnm::passes

@@ -91,11 +91,21 @@ class LaneCost {
       case Code::FloorDivide:
       case Code::Modulo:
         return cycles(op) * lanes_;
-      case Code::Product:  // Without a shared factor, each multiply-add loads both of its own.
-        return cycles(op) * registers_ * (std::ranges::any_of(op.operands, is_uniform) ? 0.5 : 2);
+      case Code::Product:
+        return cycles(op) * registers_ * cycles_to_multiply_add(op);
       default:
         return cycles(op) * registers_;
     }
+  }
+
+  // The loads of a matrix that differs between lanes hold the kernel back.
+  [[nodiscard]] double cycles_to_multiply_add(const Op& product) const {
+    const auto is_shared = [&](const Value* factor) { return uniformity_.is_uniform(factor); };
+    const auto is_shared_matrix = [&](const Value* factor) {
+      return factor->rank() == 2 && is_shared(factor);
+    };
+    if (std::ranges::any_of(product.operands, is_shared_matrix)) return 0.5;
+    return std::ranges::any_of(product.operands, is_shared) ? 1.5 : 2;
   }
 
   [[nodiscard]] bool is_gather(const Op& index) const {

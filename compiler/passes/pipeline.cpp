@@ -5,11 +5,14 @@
 #include "compiler/ir/verify.h"
 #include "compiler/passes/assign_lanes.h"
 #include "compiler/passes/assign_threads.h"
+#include "compiler/passes/check_sums_once.h"
 #include "compiler/passes/collect_updates.h"
 #include "compiler/passes/count_appends.h"
 #include "compiler/passes/cut_matrices.h"
+#include "compiler/passes/find_folds.h"
 #include "compiler/passes/fix_carries.h"
 #include "compiler/passes/flatten_branches.h"
+#include "compiler/passes/fork_on_sizes.h"
 #include "compiler/passes/fuse.h"
 #include "compiler/passes/gather_checks.h"
 #include "compiler/passes/hoist.h"
@@ -21,7 +24,9 @@
 #include "compiler/passes/number_sites.h"
 #include "compiler/passes/prune.h"
 #include "compiler/passes/refill.h"
+#include "compiler/passes/run_ahead.h"
 #include "compiler/passes/simplify.h"
+#include "compiler/passes/stagger_walks.h"
 #include "compiler/passes/stream_records.h"
 #include "compiler/passes/strip_derivatives.h"
 #include "compiler/passes/tabulate.h"
@@ -42,10 +47,13 @@ void lower(ir::Module& module, const Options& options) {
   const std::array passes{
       Pass{"strip_derivatives", strip_derivatives, true},
       Pass{"prune", prune, true},
+      Pass{"check_sums_once", check_sums_once, true},
       Pass{"fix_carries", fix_carries},
       Pass{"prune", prune},
       Pass{"flatten_branches", flatten_branches},
       Pass{"collect_updates", collect_updates},
+      Pass{"prune", prune},
+      Pass{"find_folds", find_folds},
       Pass{"nest_pooled", nest_pooled},
       Pass{"inline_producers", inline_producers},
       Pass{"prune", prune},
@@ -68,6 +76,10 @@ void lower(ir::Module& module, const Options& options) {
       Pass{"gather_checks", gather_checks},
       Pass{"prune", prune},
       Pass{"assign_lanes", [&](ir::Module& lowered) { assign_lanes(lowered, options.vector_width); }, true},
+      Pass{"fork_on_sizes", [&](ir::Module& lowered) { fork_on_sizes(lowered, options.vector_width); }},
+      Pass{"stagger_walks", stagger_walks},
+      Pass{"run_ahead", [&](ir::Module& lowered) { run_ahead(lowered, options.vector_width); }},
+      Pass{"prune", prune},
       Pass{"assign_threads", assign_threads, true},
       Pass{"cut_matrices", [&](ir::Module& lowered) { cut_matrices(lowered, options.vector_width); }},
       Pass{"insert_copies", insert_copies, true},

@@ -1,6 +1,7 @@
 #include "compiler/passes/prune.h"
 
 #include <algorithm>
+#include <unordered_map>
 #include <unordered_set>
 #include <utility>
 
@@ -16,7 +17,13 @@ namespace {
 // A carry is live as a whole, and its result stands for it: a use of its parameter marks the result too.
 class Pruner {
  public:
-  Pruner(const Module& module, Block& root) : root_(root), live_(module) {}
+  Pruner(const Module& module, Block& root)
+      : root_(root),
+        live_(module),
+        purposes_(module.purposes),
+        is_served_(purposes_.size(), &root != module.main) {
+    is_served_.front() = true;
+  }
 
   void run() {
     enter(root_);
@@ -50,11 +57,26 @@ class Pruner {
   void enter(const Block& block) {
     if (!entered_.insert(&block).second) return;
     for (const Op* op : block.ops) {
-      if (has_effect(*op)) keep(*op);
+      if (!has_effect(*op)) continue;
+      is_served_[owner(op->purpose)] ? keep(*op) : waiting_[owner(op->purpose)].push_back(op);
+    }
+  }
+
+  // The nearest optional purpose, or 0.
+  [[nodiscard]] int owner(int purpose) const {
+    while (purpose != 0 && !purposes_[purpose].is_optional) purpose = purposes_[purpose].parent;
+    return purpose;
+  }
+
+  void serve(int purpose) {
+    for (purpose = owner(purpose); !is_served_[purpose]; purpose = owner(purposes_[purpose].parent)) {
+      is_served_[purpose] = true;
+      for (const Op* guard : std::exchange(waiting_[purpose], {})) keep(*guard);
     }
   }
 
   void keep(const Op& op) {
+    if (op.code != Code::Constant) serve(op.purpose);
     if (op.code == Code::Derivative) {
       for (const Block* rule : op.blocks) {
         enter(*rule);
@@ -98,7 +120,8 @@ class Pruner {
   void sweep(Block& block) {
     const auto is_live = [&](const Value* value) { return live_[value]; };
     std::erase_if(block.ops, [&](const Op* op) {
-      return std::ranges::none_of(op->results, is_live) && !has_effect(*op);
+      return std::ranges::none_of(op->results, is_live) &&
+             !(has_effect(*op) && is_served_[owner(op->purpose)]);
     });
     for (Op* op : block.ops) {
       if (op->code == Code::Loop) narrow_loop(*op);
@@ -136,13 +159,20 @@ class Pruner {
 
   Block& root_;
   ValueTable<bool> live_;
+  const std::vector<Purpose>& purposes_;
+  std::vector<bool> is_served_;
+  std::unordered_map<int, std::vector<const Op*>> waiting_;  // The guards of purposes that are not.
   std::vector<const Value*> pending_;
   std::unordered_set<const Block*> entered_;
 };
 
 }  // namespace
 
-void prune(Module& module) { prune_block(module, *module.main); }
+void prune(Module& module) {
+  prune_block(module, *module.main);
+  // Later passes move work from one definition to another.
+  for (Purpose& purpose : module.purposes) purpose = {};
+}
 
 void prune_block(Module& module, Block& block) { Pruner(module, block).run(); }
 

@@ -16,11 +16,6 @@ namespace {
 // Summing n terms in blocks of b errs as n / b + b terms would.
 constexpr std::int64_t kBlockTurns = 1 << 12;
 
-Values joined(Values first, std::span<Value* const> rest) {
-  first.insert(first.end(), rest.begin(), rest.end());
-  return first;
-}
-
 // What a rewritten loop carries.
 struct Carried {
   Values own;      // Those of the old loop, then a buffer for each collect of a window.
@@ -61,19 +56,6 @@ class Streamer : public Rewriter {
   }
 
  private:
-  // What `change` gives if the condition holds, and otherwise `values`.
-  Values when(Value* condition, const Values& values, const std::function<Values()>& change) {
-    if (constant_bool(condition) == true) return change();
-    Block* then = builder_.open(Block::Role::Branch);
-    {
-      const Builder::Inside inside(builder_, then);
-      then->yields = change();
-    }
-    Block* otherwise = builder_.open(Block::Role::Branch);
-    otherwise->yields = values;
-    return builder_.branch(condition, then, otherwise);
-  }
-
   // A sequential loop that has only carries.
   Values carry_through(Value* count, const Values& firsts,
                        const std::function<Values(Value* turn, const Values& carries)>& step) {
@@ -93,7 +75,7 @@ class Streamer : public Rewriter {
   Value* pick_row(Value* record, Value* position) {
     Value* zero = builder_.integer(0);
     const auto step = [&](Value* turn, const Values& room) {
-      return when(builder_.apply(Equal, {turn, position}), room, [&] {
+      return when(builder_, builder_.apply(Equal, {turn, position}), room, [&] {
         return Values{builder_.update(room.front(), builder_.index(record, turn), {zero})};
       });
     };
@@ -191,7 +173,7 @@ class Streamer : public Rewriter {
     if (window.base != nullptr) index = builder_.apply(Subtract, {index, (*this)[window.base]});
     Value* is_within = builder_.apply(And, {builder_.apply(LessEqual, {builder_.integer(0), index}),
                                             builder_.apply(Less, {index, (*this)[loop.operands.front()]})});
-    return when(is_within, carried, [&] { return old_turn(loop, index, carried); });
+    return when(builder_, is_within, carried, [&] { return old_turn(loop, index, carried); });
   }
 
   Values old_turn(const Op& loop, Value* index, std::span<Value* const> carried) {
@@ -238,7 +220,7 @@ class Streamer : public Rewriter {
         Equal, {builder_.apply(Modulo, {done, builder_.integer(kBlockTurns)}), builder_.integer(0)});
     Value* is_last = builder_.apply(Equal, {done, builder_.block()->count});
     const Values before = joined(now.totals, std::span(now.own).first(starts.size()));
-    const Values after = when(builder_.apply(Or, {is_full, is_last}), before, [&] {
+    const Values after = when(builder_, builder_.apply(Or, {is_full, is_last}), before, [&] {
       Values nexts;
       for (Value* total : splice(merge, before)) nexts.push_back(overwrite(now.totals[nexts.size()], total));
       for (std::size_t k = 0; k < starts.size(); ++k) nexts.push_back(overwrite(now.own[k], starts[k]));

@@ -123,16 +123,16 @@ class Tabulator {
     trace_parameters(body);
     Invariants invariants;
     bool is_behind_guard = false;
-    // Of a branch, only scalar operations count: they are safe to run in the turns that do not take it.
+    const auto varies = [&](const Value* value) { return (loops_[value] & bit(outer)) != 0; };
     through_branches(body, invariants, [&](const Op& op) {
-      if (op.block != &body && !is_scalar(op.code)) return;
+      if (op.block != &body && !may_run_untaken(op)) return;
       bool is_invariant = (trace(op) & bit(outer)) == 0 && !(is_behind_guard && hazards(op).needs_bounds);
       for_each_use(op, [&](const Value* value, const Op&) {
         if (body.encloses(value->block) && value->op != nullptr)
           is_invariant = is_invariant && invariants.contains(value->op);
       });
       if (is_invariant) invariants.insert(&op);
-      is_behind_guard = is_behind_guard || (!is_invariant && guards_bounds(op));
+      is_behind_guard = is_behind_guard || (!is_invariant && may_guard_the_rest(op, varies));
     });
     return invariants;
   }
