@@ -15,11 +15,12 @@ from processes import ROOT, RunFailed
 NAME = "threads"
 START_NAME = "start"
 PROGRAM = ROOT / "bench/programs/threads.bnm"
-# The least gain that each experiment should show. A small job should only lose nothing.
+SMALL = ["few_trials", "small_network"]  # Timed as whole processes, which should only lose nothing.
+# The least gain that each experiment should show.
 GOALS = {
     **dict.fromkeys(["many_trials", "two_chains", "four_chains", "four_trials", "uneven_sweep"], 1.8),
     **dict.fromkeys(["one_network", "particles"], 1.3),
-    **dict.fromkeys(["few_trials", "small_network"], 0.9),
+    **dict.fromkeys(SMALL, 0.9),
 }
 START_GOAL = 0.25  # Of the time that Python takes to import NumPy.
 STARTS_PER_ROUND = 10
@@ -40,8 +41,9 @@ def gain_row(bnmc: Path, name: str, rounds: int, cache: str) -> Row:
     for _ in range(rounds + 1):
         for threads, times in seconds.items():
             whole, printed = timed([bnmc, PROGRAM, name, "--json", "--threads", str(threads)], cache)
-            times.append(whole)
-            answers.add(json.dumps(json.loads(printed)["experiments"]))
+            results = json.loads(printed)
+            times.append(whole if name in SMALL else results["timing"]["run_s"])
+            answers.add(json.dumps(results["experiments"]))
     if len(answers) > 1:
         raise RunFailed(f"{name} depends on the number of threads")
     one, two = min(seconds[1]), min(seconds[2])

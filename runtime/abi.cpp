@@ -26,7 +26,7 @@ const void* input(Context* context, std::int64_t slot) { return context->run.hos
 
 void output(Context* context, std::int64_t channel, const Operand* values, std::int64_t count) {
   context->tell_warnings();
-  context->run.host.output(channel, {values, values + count});
+  if (!context->run.host.output(channel, {values, values + count})) stop(context);
 }
 
 void fail_check(Context* context, std::int64_t site, std::int64_t failed, const std::int64_t* shown,

@@ -73,7 +73,7 @@ struct ChunkedLoop {
   std::int64_t is_sweep;
   std::int64_t partial_bytes;  // A multiple of kAlignment.
   std::byte* total;            // Takes the merge of all partials.
-  double* turn_seconds;        // What a turn took when this loop last ran, or 0. It never changes a result.
+  double* turn_seconds;        // What a turn last took, or a guess, or 0. It never changes a result.
   std::int64_t site;
   const OuterSweep* outer;  // Null unless it is one.
 };

@@ -30,7 +30,8 @@ struct Failure {
 struct Host {
   std::span<const void* const> inputs;  // For each slot, a scalar or the first element of an array.
   // Called on the thread that called `run`. The values last only for the call. It must not throw.
-  std::function<void(std::int64_t channel, std::span<const Operand> values)> output;
+  // It says whether the run is to go on.
+  std::function<bool(std::int64_t channel, std::span<const Operand> values)> output;
   int threads = 0;  // All cores if 0.
   // Called with the first warning of each site that has any, before the next output or at the end.
   std::function<void(const Failure&)> warn;

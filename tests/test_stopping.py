@@ -125,6 +125,12 @@ def test_an_interrupted_run_keeps_its_reports_warnings_and_progress(tmp_path, en
     assert "did not finish" in (tmp_path / "out/report.html").read_text()
 
 
+def test_a_report_that_is_not_a_number_ends_the_run_there(bnm):
+    outcome = bnm(WALK + "experiment e { report x = log(-uniform()); report y = walk(10000000000000) }")
+    assert outcome.status == 3
+    assert "`x` is not a number" in outcome.stderr
+
+
 def test_a_failed_run_never_replaces_earlier_results(tmp_path):
     (tmp_path / "main.bnm").write_text(
         "param k = 0.0\nexperiment e { report a = [k, k]; report b = [7][round(k)] }"

@@ -7,6 +7,7 @@
 #include "compiler/driver/netcdf_output.h"
 #include "compiler/driver/report_tables.h"
 #include "compiler/driver/staged_files.h"
+#include "runtime/io/writer.h"
 
 namespace bnm::driver {
 namespace {
@@ -74,6 +75,7 @@ std::string draw(const Plot& plot, figures::Format format, const std::filesystem
 void write_files(const OutFolder& folder, StagedFiles& files, const Results& results, const std::string& json,
                  const Provenance& provenance) {
   files.add(kResults, json);
+  if (results.failure) files.commit();  // A launcher that stops a job soon kills it.
   Attachments attachments;
   std::vector<TableFile> manifest;
   Stems stems;
@@ -102,6 +104,7 @@ void write_files(const OutFolder& folder, StagedFiles& files, const Results& res
 }  // namespace
 
 void OutFolder::prepare(const elaborate::Program& program) const {
+  io::writer();  // Loaded now, so that a run that is stopped writes at once.
   const StagedFiles files(path);
   files.require_replaceable(kResults);
   files.require_replaceable(page().filename());

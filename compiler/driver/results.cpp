@@ -173,7 +173,6 @@ bool Results::all_passed() const {
 
 void record(const Program& program, const Channel& channel, std::span<const runtime::Operand> values,
             Results& results) {
-  if (results.failure) return;
   if (channel.role == Channel::Role::Experiment) {
     results.experiments.push_back({channel.name});
     return;

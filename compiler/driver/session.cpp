@@ -130,13 +130,14 @@ Results Session::execute(runtime::ProgressFile* progress, runtime::Ranks* ranks)
   if (options_.settings.feeds != nullptr) point_at_loans(*options_.settings.feeds, inputs);
   const auto output = [&](std::int64_t channel, std::span<const runtime::Operand> values) {
     const std::scoped_lock lock(results_mutex_);
-    if (!results_) return;
+    if (!results_) return true;
     try {
       record(program_, program_.channels[channel], values, *results_);
     } catch (const std::bad_alloc&) {
       results_->failure = {"memory", program_.channels[channel].span, "this is too large to keep in memory",
                            "report a part or a summary of it"};
     }
+    return !results_->failure;
   };
   const auto warn = [&](const runtime::Failure& warning) {
     const std::scoped_lock lock(results_mutex_);

@@ -113,6 +113,7 @@ class Program {
     Outcome outcome;
     const auto receive = [&](std::int64_t channel, std::span<const runtime::Operand> values) {
       outcome.outputs.push_back(elements(shown_[channel], values.front()));
+      return true;
     };
     outcome.failure = runtime::run(executable.entry, {inputs, receive, threads});
     return outcome;
