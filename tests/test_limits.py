@@ -1,5 +1,6 @@
 """A program that is too deep, too large or endless ends soon, with its place and its cause."""
 
+import os
 import re
 import resource
 import subprocess
@@ -94,6 +95,17 @@ CASES = {
         2,
         "fields",
     ),
+    "doubling of strings": (
+        reporting("s60", chain('s0 = "a"', "s{k} = s{j} + s{j}", 60)),
+        2,
+        "a string is at most",
+    ),
+    "doubling of units": (
+        reporting("u70", chain("u0 = 1 m", "u{k} = u{j} * u{j}", 70)),
+        2,
+        "too high a power",
+    ),
+    "early returns": (block(chain("", "if x > {k} {{ return sin(x + {k}) }}", 3000)), 2, "branches nest"),
     "unrolled loops": (
         block(FUNCTIONS + "for a in fs, b in fs, c in fs, d in fs { total = a(b(c(d(total)))) }"),
         2,
@@ -101,6 +113,7 @@ CASES = {
     ),
     "import cycle": ('import "other.bnm"', 2, "imports itself"),
     "import of a folder": ('import "."', 2, "cannot read"),
+    "import of a pipe": ('import "pipe.bnm"', 2, "cannot read"),
     "chain of imports": ('import "link300.bnm"', 2, "imports nest"),
     "extern of the C library": (
         reporting("getpid(1.0)", "extern fn getpid(x: real) -> real"),
@@ -133,6 +146,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("limits")
     (folder / "other.bnm").write_text('import "main.bnm"')
     (folder / "externs.bnm").write_text("extern fn getpid(x: real) -> real")
+    os.mkfifo(folder / "pipe.bnm")
     (folder / "stdlib").mkdir()
     (folder / "stdlib/copy.bnm").write_text("extern fn _count_true(x: bool[N]) -> int")
     header = b"{'descr': '<f8', 'fortran_order': False, 'shape': (1000,), }".ljust(117) + b"\n"

@@ -1,6 +1,7 @@
 #include "compiler/codegen/parts.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
+#include <llvm/CodeGen/GlobalMergeFunctions.h>
 #include <llvm/Transforms/IPO/ConstantMerge.h>
 #include <llvm/Transforms/IPO/MergeFunctions.h>
 
@@ -24,6 +25,16 @@ void merge_equal_functions(llvm::Module& module) {
   llvm::ModuleAnalysisManager none;
   llvm::ConstantMergePass().run(module, none);
   llvm::MergeFunctionsPass::runOnModule(module);
+
+  // Functions that differ only in what they store or pass on, such as the sites of their errors, each become
+  // a call of a copy that takes those constants as arguments. The copies are then equal.
+  if (!llvm::GlobalMergeFunc(nullptr).run(module)) return;
+  llvm::MergeFunctionsPass::runOnModule(module);
+  for (llvm::Function& function : module) {
+    const bool only_calls =
+        function.size() == 1 && function.front().size() == 2 && function.getReturnType()->isVoidTy();
+    if (only_calls) function.addFnAttr(llvm::Attribute::OptimizeNone);
+  }
 }
 
 std::vector<Part> plan_parts(llvm::Module& module) {

@@ -107,17 +107,15 @@ std::string translate(const ir::Module& module, const Target& target, Form form)
 
 // A context belongs to one thread, so each part is read from bitcode into a context of its own.
 std::vector<std::string> translate_to_objects(const ir::Module& module, const Target& target, int threads) {
+  auto context = std::make_unique<Context>();
+  context->setDiscardValueNames(true);
+  auto* whole = new llvm::Module("bnm", *context);  // The context owns it.
+  build(module, target, *whole);
+  const std::vector<Part> parts = plan_parts(*whole);
   std::string bitcode;
-  std::vector<Part> parts;
-  {
-    Context context;
-    context.setDiscardValueNames(true);
-    llvm::Module whole("bnm", context);
-    build(module, target, whole);
-    parts = plan_parts(whole);
-    llvm::raw_string_ostream stream(bitcode);
-    llvm::WriteBitcodeToFile(whole, stream);
-  }
+  llvm::raw_string_ostream stream(bitcode);
+  llvm::WriteBitcodeToFile(*whole, stream);
+
   llvm::ThreadPoolStrategy strategy = llvm::hardware_concurrency(threads);
   strategy.Limit = true;
   llvm::DefaultThreadPool pool(strategy);
@@ -125,11 +123,12 @@ std::vector<std::string> translate_to_objects(const ir::Module& module, const Ta
   pending.reserve(parts.size());
   for (const Part& part : parts) {
     pending.push_back(pool.async([&] {
-      Context context;
-      return run_passes(*read_part(bitcode, part, context), *make_machine(target, part.is_optimised),
+      Context own;
+      return run_passes(*read_part(bitcode, part, own), *make_machine(target, part.is_optimised),
                         llvm::CodeGenFileType::ObjectFile);
     }));
   }
+  context.reset();
   pool.wait();
   std::vector<std::string> objects;
   objects.reserve(parts.size());

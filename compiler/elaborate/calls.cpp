@@ -53,6 +53,13 @@ std::uint64_t signature_of(const Value& value, std::uint64_t hash) {
   return mix(hash, 1);
 }
 
+// A hash of the types of its arguments.
+std::uint64_t signature_of(const CallChain& call) {
+  std::uint64_t hash = call.derivatives;
+  for (const Value& argument : call.arguments) hash = signature_of(argument, hash);
+  return hash;
+}
+
 class Closure : public Function {
  public:
   Closure(const Elaborator& e, const ast::Function& function, Scope scope)
@@ -97,16 +104,17 @@ class Closure : public Function {
 
   // A function may reach itself only with arguments of other types, as from a matrix to its rows.
   std::shared_ptr<const CallChain> extend_chain(Elaborator& e, const Matched& matched) const {
-    std::uint64_t signature = e.context.derivatives;
+    CallChain call{&syntax, {}, e.context.derivatives, scope_.calls};
+    call.arguments.reserve(matched.size());
     for (const std::optional<Argument>& argument : matched)
-      signature = argument ? signature_of(argument->value, signature) : mix(signature, 1);
+      call.arguments.push_back(argument ? argument->value : Value{});
     for (const CallChain* link = scope_.calls.get(); link != nullptr; link = link->caller.get()) {
-      if (link->function == &syntax && link->signature == signature) {
+      if (link->function == &syntax && signature_of(*link) == signature_of(call)) {
         e.fail("recursion", fmt::format("`{}` calls itself, and BNM has no recursion", syntax.name),
                "use `for` or `while` with a `mut` variable");
       }
     }
-    return std::make_shared<CallChain>(&syntax, signature, scope_.calls);
+    return std::make_shared<CallChain>(std::move(call));
   }
 
   Scope scope_;

@@ -6,6 +6,7 @@
 #include "compiler/elaborate/angles.h"
 #include "compiler/elaborate/draw_tags.h"
 #include "compiler/elaborate/read_element.h"
+#include "compiler/support/limits.h"
 
 namespace bnm::elaborate {
 namespace {
@@ -188,6 +189,8 @@ std::string as_constant_string(Elaborator& e, const Value& value, std::string_vi
 }
 
 Tensor make_string(Elaborator& e, const std::string& text) {
+  if (text.size() > limits::kSourceBytes)
+    e.fail("limit", fmt::format("a string is at most {} MB long", limits::kSourceBytes >> 20U));
   return {e.ir.integer(e.program.intern(text)), Kind::String};
 }
 

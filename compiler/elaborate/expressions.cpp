@@ -177,12 +177,8 @@ class Evaluator {
   }
 
   Value operator()(const ast::Member& member) const {
-    const auto* name = member.target->as<ast::Name>();
-    const std::optional<Scope::Found> local = name != nullptr ? scope_.find(name->name) : std::nullopt;
-    const Value made = local ? Value{} : value(*member.target);
-    const Value& target = local ? *local->value : made;  // A large record is slow to copy.
+    const Value target = value(*member.target);
     const Elaborator::At at(e_, member.name_span);
-    if (!is_deferred(target)) return field_of(e_, target, member.name);
     return with_deferred(e_, {target}, [&e = e_, &member](const std::vector<Value>& forced) {
       return field_of(e, forced[0], member.name);
     });

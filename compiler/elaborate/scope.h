@@ -9,7 +9,8 @@ namespace bnm::elaborate {
 // The named functions that have led here by calling each other, innermost first.
 struct CallChain {
   const ast::Function* function;
-  std::uint64_t signature;  // A hash of the types of its arguments.
+  std::vector<Value> arguments;
+  int derivatives;
   std::shared_ptr<const CallChain> caller;
 };
 

@@ -30,6 +30,10 @@ void require_within_limits(const Elaborator& e) {
                        limits::kDepth),
            "use a loop, or an array defined by its elements");
   }
+  if (e.ir.block()->depth > limits::kBlocks) {
+    e.fail("limit", fmt::format("loops and branches nest more than {} deep here", limits::kBlocks),
+           "all that follows an early `return` or `break` is a branch; use a loop over a table of the cases");
+  }
   if (e.steps > limits::kSteps) {
     e.fail("limit", fmt::format("this program expands to more than {} expressions", limits::kSteps),
            std::string(kExpanded));
@@ -45,6 +49,8 @@ void require_within_limits(const Elaborator& e, const Record& record) { count_fi
 void require_within_limits(const Elaborator& e, const Tensor& array) {
   if (array.rank() > limits::kAxes)
     e.fail("limit", fmt::format("an array has at most {} axes", limits::kAxes), "join some with `reshape`");
+  if (!array.dimension.power(1))
+    e.fail("limit", "the unit of this has too high a power", "`strip` drops a unit");
 }
 
 }  // namespace bnm::elaborate

@@ -38,6 +38,8 @@ Tensor Tensor::with(ir::Value* other) const {
   return {other, kind, dimension, fits_any_dimension, may_be_missing, unit, unit_is_declared};
 }
 
+Value::Value(Record record) : held(std::make_shared<const Record>(std::move(record))) {}
+
 const Object* Value::object() const {
   const auto* pointer = std::get_if<ObjectPtr>(&held);
   return pointer != nullptr ? pointer->get() : nullptr;
@@ -84,9 +86,13 @@ void trim_tags(Tensor& tensor) {
 
 namespace {
 
-Record transform_fields(Record record, const std::function<ir::Value*(ir::Value*)>& replace, int new_axes) {
-  for (Field& field : record.fields) field.value = transform(field.value, replace, new_axes);
-  return record;
+Record transform_fields(const Record& record, const std::function<ir::Value*(ir::Value*)>& replace,
+                        int new_axes) {
+  Record result;
+  result.fields.reserve(record.fields.size());
+  for (const Field& field : record.fields)
+    result.fields.push_back({field.name, transform(field.value, replace, new_axes)});
+  return result;
 }
 
 bool parts_are_data(const Value& value, const ir::Block* block) {

@@ -59,7 +59,8 @@ struct None {};
 struct Unset {};
 
 struct Value {
-  std::variant<None, Unset, Tensor, Record, ObjectPtr> held;
+  // A record is shared, so that a large one is cheap to pass around.
+  std::variant<None, Unset, Tensor, std::shared_ptr<const Record>, ObjectPtr> held;
 
   // These are defined below, where a Field is complete.
   Value();
@@ -68,11 +69,19 @@ struct Value {
   Value(Record record);
   template <std::derived_from<Object> Derived>
   Value(std::shared_ptr<Derived> object);
+  Value(const Value& other);
+  Value(Value&& other) noexcept;
+  ~Value();
+  // By value, since `other` may be a part of this one.
+  Value& operator=(Value other) noexcept;
 
   [[nodiscard]] bool is_none() const { return std::holds_alternative<None>(held); }
   [[nodiscard]] bool is_unset() const { return std::holds_alternative<Unset>(held); }
   [[nodiscard]] const Tensor* tensor() const { return std::get_if<Tensor>(&held); }
-  [[nodiscard]] const Record* record() const { return std::get_if<Record>(&held); }
+  [[nodiscard]] const Record* record() const {
+    const auto* shared = std::get_if<std::shared_ptr<const Record>>(&held);
+    return shared != nullptr ? shared->get() : nullptr;
+  }
   [[nodiscard]] const Object* object() const;
 };
 
@@ -82,9 +91,15 @@ struct Field {
 };
 
 inline Value::Value() = default;
+inline Value::Value(const Value& other) = default;
+inline Value::Value(Value&& other) noexcept = default;
+inline Value::~Value() = default;
+inline Value& Value::operator=(Value other) noexcept {
+  held = std::move(other.held);
+  return *this;
+}
 inline Value::Value(Unset unset) : held(unset) {}
 inline Value::Value(Tensor tensor) : held(std::move(tensor)) {}
-inline Value::Value(Record record) : held(std::move(record)) {}
 template <std::derived_from<Object> Derived>
 Value::Value(std::shared_ptr<Derived> object) : held(ObjectPtr(std::move(object))) {}
 

@@ -15,6 +15,7 @@ inline constexpr int kSteps = 10'000'000;  // Expressions evaluated in all.
 inline constexpr int kOperations = 2'000'000;   // IR operations made by specialising a program.
 inline constexpr std::int64_t kUnrolled = 256;  // Functions or declarations that one loop goes through.
 
+inline constexpr int kBlocks = 1000;  // Loops and run-time branches within each other.
 inline constexpr int kAxes = 64;
 inline constexpr int kFields = 20'000;  // Of a record and those within it.
 

@@ -48,7 +48,8 @@ std::string Span::text() const { return std::string(characters(source->line(line
 Source read_source(const std::filesystem::path& path, Span named_at) {
   std::error_code error;
   const std::uintmax_t size = std::filesystem::file_size(path, error);
-  std::ifstream file(path, std::ios::binary);
+  std::ifstream file;
+  if (!error) file.open(path, std::ios::binary);  // Opening a pipe could wait for ever.
   if (error || !file) {
     throw CompileError(
         "file", named_at,
