@@ -298,3 +298,27 @@ def test_a_staged_regression_matches_numpy(bnm, shape):
     design = np.sin(np.outer(np.arange(rows), np.arange(columns) + 1.5))
     residuals = np.arange(rows) % 3 - np.exp(design @ np.cos(np.arange(columns)) / 5)
     np.testing.assert_allclose(reports["slope"], residuals @ design, rtol=1e-10)
+
+
+SPELLINGS = """
+A = [sin(i * j + 1) for i in 0..20, j in 0..12]
+hits = [mod(i + c, 4) for i in 0..20, c in 0..3]
+fn whole(v) = sum((v[0] * (A @ v))^2)
+fn by_element(v) = sum([sum([v[0] * A[i, j] * v[j] for j in 0..12])^2 for i in 0..20])
+fn by_axis(v) = sum((sum(A * v, axis = 1) * v[0])^2)
+fn table(m) = sum(logpdf(Binomial(3, sigmoid(m * [1, 2, 3])), hits))
+experiment e {
+  v = cos(0..12)
+  slope = 2 * v[0]^2 * (A @ v) @ A + 2 * v[0] * sum((A @ v)^2) * ((0..12) == 0)
+  expect [grad(whole)(v), grad(by_element)(v), grad(by_axis)(v)] == slope within 1e-10
+  m = A[:, ..3]
+  expect grad(table)(m) == [1, 2, 3] * (hits - 3 * sigmoid(m * [1, 2, 3])) within 1e-12
+  far = value_grad(x => sum(logpdf(Bernoulli(sigmoid(x * (1 - 2 * mod(0..40, 2)))), mod(0..40, 2))))(1000.0)
+  expect [far.value, far.grad] == [-40000, -40]
+}
+"""
+
+
+def test_spellings_of_products_and_tables_have_their_closed_forms(bnm):
+    outcome = bnm(SPELLINGS)
+    assert outcome.status == 0, outcome.stderr

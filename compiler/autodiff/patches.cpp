@@ -88,7 +88,7 @@ Value* gather(Builder& builder, const std::vector<Patch>& patches, const Values&
     further.push_back(position);
     return gather(builder, patches, shape, further);
   };
-  if (!is_tiny(shape)) return builder.map(shape[at.size()], row);
+  if (!is_tiny({shape.begin() + std::ssize(at), shape.end()})) return builder.map(shape[at.size()], row);
   Values rows;
   for (std::int64_t k = 0; k < constant_int(shape[at.size()]); ++k) rows.push_back(row(builder.integer(k)));
   return builder.pack(Scalar::Real, std::move(rows));
@@ -137,11 +137,17 @@ Value* assemble(Builder& builder, const Adjoint& adjoint, const Values& shape) {
   std::vector<Patch> scattered;
   if (adjoint.dense != nullptr) gathered.push_back(whole_patch(builder, adjoint.dense));
   const auto is_whole = [&](const Patch& patch) { return whole_axes(patch, shape) == std::ssize(shape); };
+  // As a column of a table with a few columns does.
+  const auto spans_tiny_rows = [&](const Patch& patch) {
+    return shape.size() > 1 && is_tiny({shape.begin() + 1, shape.end()}) && patch.steps[0].axis == 0 &&
+           constant_int(patch.steps[0].start) == 0 && patch.values->shape[0] == shape[0];
+  };
   // A number stored on its own would stall the vector that next reads it, so a few join the gather.
   const bool joins_points = shape.size() == 1 && std::ssize(adjoint.patches) <= kFewElements;
   for (const Patch& patch : adjoint.patches) {
     const bool suits = joins_points || patch.values->rank() == std::ssize(shape);
-    const bool gathers = is_tiny(shape) || is_whole(patch) || (suits && adjoint.dense == nullptr);
+    const bool gathers =
+        is_tiny(shape) || is_whole(patch) || spans_tiny_rows(patch) || (suits && adjoint.dense == nullptr);
     (gathers ? gathered : scattered).push_back(patch);
   }
   Value* sum = gathered.size() == 1 && is_whole(gathered.front()) ? gathered.front().values

@@ -1,8 +1,11 @@
 #include "compiler/elaborate/many_calls.h"
 
+#include <algorithm>
+
 #include "compiler/elaborate/axes.h"
 #include "compiler/elaborate/influence.h"
 #include "compiler/ir/rewriter.h"
+#include "compiler/passes/hazards.h"
 
 namespace bnm::elaborate {
 namespace {
@@ -17,6 +20,9 @@ class Restater : public ir::Rewriter {
   void rewrite(const ir::Op& op) override {
     if (op.code == Code::Derivative || op.code == Code::NoDerivative) {
       bind(op.result(), (*this)[op.operands[0]]);
+    } else if (can_leave_branch(op)) {
+      const ir::Builder::Inside outside(builder_, home_);
+      Rewriter::rewrite(op);
     } else if (op.code == Code::Divide && influence_.has(op.operands[0]) &&
                is_reused(op.operands[1], op.block)) {
       ir::Value* reciprocal = builder_.apply(Code::Divide, {builder_.real(1), (*this)[op.operands[1]]});
@@ -30,6 +36,14 @@ class Restater : public ir::Rewriter {
   }
 
  private:
+  // Work on data alone, as after an early `return`, is put where it can be hoisted from the calls.
+  bool can_leave_branch(const ir::Op& op) {
+    return op.block->role == ir::Block::Role::Branch && !op.results.empty() && !influence_.any(op.results) &&
+           passes::may_run_untaken(op) && std::ranges::all_of(ir::free_values(op), [&](ir::Value* used) {
+             return !influence_.has(used) && (*this)[used]->block->encloses(home_);
+           });
+  }
+
   // Whether it is the same in every call, or in every turn of a loop around the block.
   [[nodiscard]] bool is_reused(const ir::Value* value, const ir::Block* block) const {
     for (; block->depth > value->block->depth && block != &function_; block = block->parent) {

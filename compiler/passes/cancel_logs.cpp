@@ -61,6 +61,10 @@ class LogCanceller : public Rewriter {
       Value* part = code == Index ? builder_.index(whole->value, in[1])
                                   : builder_.reshape(whole->value, {in.begin() + 1, in.end()});
       table->emplace(view, Known{part, whole->is_positive});
+      if (table != &complements_) continue;
+      Values of_complement = in;
+      of_complement[0] = whole->value;
+      follow_view(code, of_complement, part);
     }
   }
 
@@ -85,8 +89,17 @@ class LogCanceller : public Rewriter {
     const Value* odds = other->is(Add) ? other->op->operands[0] : nullptr;
     if (top == odds) return builder_.apply(Divide, {one, other});
     if (!top->is(Select) || top->op->operands[1] != odds || !is_one(top->op->operands[2])) return nullptr;
-    return builder_.apply(Divide,
-                          {builder_.apply(Select, {top->op->operands[0], one, top->op->operands[1]}), other});
+    return with_log(Divide, {with_log(Select, {top->op->operands[0], one, top->op->operands[1]}), other});
+  }
+
+  Value* with_log(Code code, const Values& in) {
+    Value* made = builder_.apply(code, in);
+    if (const Known known = log_of(code, in); known.value != nullptr) logs_.emplace(made, known);
+    return made;
+  }
+
+  [[nodiscard]] bool is_positive(const Value* value) const {
+    return find(value) != nullptr ? find(value)->is_positive : constant_real(value) > 0.0;
   }
 
   Known log_of(Code code, const Values& in) {
@@ -95,18 +108,16 @@ class LogCanceller : public Rewriter {
     switch (code) {
       case Multiply:
       case Divide: {
-        const auto is_positive = [&](const Value* factor) {
-          return find(factor) != nullptr ? find(factor)->is_positive : constant_real(factor) > 0.0;
-        };
         if (!is_positive(in[0]) && !is_positive(in[1])) return {};
         Value* first = log(in[0]);
         return {builder_.apply(code == Multiply ? Add : Subtract, {first, log(in[1])}),
                 is_positive(in[0]) && is_positive(in[1])};
       }
       case Select: {
-        if (!in[1]->is(Constant) && !in[2]->is(Constant)) return {};
+        const auto is_free = [&](const Value* side) { return side->is(Constant) || find(side) != nullptr; };
+        if (!is_free(in[1]) || !is_free(in[2])) return {};
         Value* first = log(in[1]);
-        return {builder_.apply(Select, {in[0], first, log(in[2])}), false};
+        return {builder_.apply(Select, {in[0], first, log(in[2])}), is_positive(in[1]) && is_positive(in[2])};
       }
       default:
         return {};
@@ -125,7 +136,7 @@ class LogCanceller : public Rewriter {
     {
       const Builder::Inside inside(builder_, body);
       yields = split(op.loop, splice(*op.blocks.front(), body->parameters));
-      for (int k = 0; k < op.loop.collects; ++k) {
+      for (int k = 0; k < std::ssize(yields.collects); ++k) {  // Also those that this adds.
         for (Table* table : tables()) {
           const Known* known = find(yields.collects[k], *table);
           if (known == nullptr) continue;
@@ -138,7 +149,7 @@ class LogCanceller : public Rewriter {
     Values results = builder_.loop(body, {}, yields, op.loop);
     const auto extra = results.begin() + op.loop.collects;
     auto next = extra;
-    for (const auto& [table, k, is_positive] : added) table->emplace(results[k], Known{*next++, is_positive});
+    for (const auto& [table, k, positive] : added) table->emplace(results[k], Known{*next++, positive});
     results.erase(extra, next);
     bind(op.results, results);
   }

@@ -1,6 +1,7 @@
 #include "compiler/passes/find_products.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "compiler/passes/edit.h"
 #include "compiler/passes/rebuild.h"
@@ -16,45 +17,66 @@ bool has_checks(const Block& block) {
   return std::ranges::any_of(block.ops, [](const Op* op) { return op->results.empty(); });
 }
 
-// Whether it is from outside the body, or is a row that could be.
-bool is_fixed(const Value* value, const Block& body) {
-  return !body.encloses(value->block) ||
-         (value->is(Index) &&
-          std::ranges::all_of(value->op->operands, [&](const Value* v) { return !body.encloses(v->block); }));
-}
+// A term of a sum over k, in turn i of a loop over rows, as scalars * matrix[i][k] * vector[k].
+class Factors {
+ public:
+  Factors(const Block& rows, const Block& sum) : rows_(&rows), sum_(&sum) {
+    axes_ = {{rows.parameters.front(), Axis::Row}, {sum.parameters.front(), Axis::Column}};
+  }
 
-// The array that `value` reads at the index of a loop that covers all of it, or null.
-Value* array_read(const Value* value, const Block& body) {
-  if (!value->is(Index) || value->op->operands[1] != body.parameters.front()) return nullptr;
-  Value* array = value->op->operands[0];
-  return array->shape.front() == body.count && is_fixed(array, body) ? array : nullptr;
-}
+  bool add(Value* factor) {
+    if (factor->block->encloses(rows_)) {
+      scalars.push_back(factor);
+      return true;
+    }
+    if (factor->is(Multiply)) return add(factor->op->operands[0]) && add(factor->op->operands[1]);
+    std::vector<Axis> read;
+    for (; factor->is(Index) && axes_.contains(factor->op->operands[1]); factor = factor->op->operands[0]) {
+      read.insert(read.begin(), axes_.at(factor->op->operands[1]));
+      if (factor->op->operands[0]->shape.front() != (read.front() == Axis::Row ? rows_ : sum_)->count)
+        return false;
+    }
+    if (read.empty()) return false;
+    const bool is_fixed = !rows_->encloses(factor->block) && factor->block->encloses(rows_);
+    if (is_fixed && read == std::vector{Axis::Column}) return std::exchange(vector, factor) == nullptr;
+    if (Factors deeper = *this; deeper.add_products(factor, read)) {
+      *this = deeper;
+      return true;
+    }
+    return is_fixed && read == std::vector{Axis::Row, Axis::Column} &&
+           std::exchange(matrix, factor) == nullptr;
+  }
 
-using Vectors = std::array<Value*, 2>;
+  Value* matrix = nullptr;
+  Value* vector = nullptr;
+  Values scalars;
 
-// The vectors a and b, if the term is a[k] * b[k] in turn k.
-Vectors factors_of(const Value* term, const Block& body) {
-  if (has_checks(body)) return {};
-  if (term->is(Multiply) || term->is(Fma))
-    return {array_read(term->op->operands[0], body), array_read(term->op->operands[1], body)};
-  const Value* terms = array_read(term, body);
-  if (terms == nullptr || !is_collected(terms)) return {};
-  const Block& producer = *terms->op->blocks.front();
-  const Value* product = producer.yields[place_of(terms)];
-  return product->is(Fma) ? Vectors{} : factors_of(product, producer);
-}
+ private:
+  enum class Axis : std::uint8_t { Row, Column };
 
-// The vectors, if all that the loop does is add their dot product to a real.
-Vectors dotted_by(const Op& op) {
+  // An element of an array of products, such as `X * beta`.
+  bool add_products(Value* array, std::span<const Axis> read) {
+    if (read.empty()) return array->is(Multiply) && add(array);
+    if (!is_collected(array) || has_checks(*array->op->blocks.front())) return false;
+    const Block& producer = *array->op->blocks.front();
+    axes_[producer.parameters.front()] = read.front();
+    return add_products(producer.yields[place_of(array)], read.subspan(1));
+  }
+
+  const Block* rows_;
+  const Block* sum_;
+  std::unordered_map<const Value*, Axis> axes_;
+};
+
+// What multiplies to the term, if all that the loop does is add terms to a real.
+Values term_added_by(const Op& op) {
   if (op.code != Loop || op.results.size() != 1 || op.loop.carries != 1 ||
-      op.result()->scalar != Scalar::Real)
+      op.result()->scalar != Scalar::Real || has_checks(*op.blocks.front()))
     return {};
-  const Block& body = *op.blocks.front();
-  const Value* total = body.parameters[1];
-  const Value* next = body.yields.front();
-  if (next->is(Fma) && next->op->operands[2] == total) return factors_of(next, body);
-  if (!next->is(Add) || next->op->operands[0] != total || next->op->operands[1]->is(Fma)) return {};
-  return factors_of(next->op->operands[1], body);
+  const Value* total = op.blocks.front()->parameters[1];
+  const Value* next = op.blocks.front()->yields.front();
+  if (next->is(Fma) && next->op->operands[2] == total) return {next->op->operands[0], next->op->operands[1]};
+  return next->is(Add) && next->op->operands[0] == total ? Values{next->op->operands[1]} : Values{};
 }
 
 class ProductFinder : public Rewriter {
@@ -63,11 +85,13 @@ class ProductFinder : public Rewriter {
 
   void rewrite(const Op& op) override {
     const Block& rows = *op.block;
-    if (auto [row, vector] = dotted_by(op); row != nullptr && vector != nullptr && is_row_loop(rows)) {
-      if (rows.encloses(vector->block)) std::swap(row, vector);
-      if (Value* matrix = array_read(row, rows);
-          matrix != nullptr && !rows.encloses(matrix->block) && !rows.encloses(vector->block)) {
-        Value* sum = builder_.index(product_before_loop(matrix, vector), (*this)[rows.parameters.front()]);
+    if (const Values term = term_added_by(op); !term.empty() && is_row_loop(rows)) {
+      Factors factors(rows, *op.blocks.front());
+      if (std::ranges::all_of(term, [&](Value* factor) { return factors.add(factor); }) &&
+          factors.matrix != nullptr && factors.vector != nullptr) {
+        Value* sum = builder_.index(product_before_loop(factors.matrix, factors.vector),
+                                    (*this)[rows.parameters.front()]);
+        for (Value* scalar : factors.scalars) sum = builder_.apply(Multiply, {sum, (*this)[scalar]});
         return bind(op.result(), builder_.apply(Add, {(*this)[op.operands[1]], sum}));
       }
     }
