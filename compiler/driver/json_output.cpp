@@ -20,6 +20,10 @@ class ReportWriter {
   explicit ReportWriter(std::string& text) : text_(text) {}
 
   void write(const Report& report) {
+    constexpr std::size_t kLongestNumber = 25;
+    std::size_t room = text_.size() + 4096;
+    for (const Column& column : report.columns) room += kLongestNumber * column.bits.size();
+    text_.reserve(room);
     text_ += R"({"value":)";
     fields(report.columns, 0, [this](const Column& column) {
       std::size_t position = 0;

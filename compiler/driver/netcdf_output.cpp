@@ -65,7 +65,7 @@ void write_netcdf(const std::filesystem::path& path, const Report& report, const
                                   {"title", report.name},
                                   {"source", provenance.version},
                                   {"history", provenance.command}};
-  io::writer().write_netcdf(path, attributes, std::move(arrays));
+  io::write_netcdf(path, attributes, std::move(arrays));
 }
 
 }  // namespace bnm::driver

@@ -4,14 +4,26 @@
 #include <fmt/format.h>
 
 namespace bnm::io {
+namespace {
 
-const Writer& writer() {
-  // Found through the executable's rpath, and never unloaded.
-  void* module = dlopen("libbnm_write.so", RTLD_LAZY | RTLD_LOCAL);
-  void* entry = module != nullptr ? dlsym(module, "bnm_writer") : nullptr;
+// A module is found through the executable's rpath, and never unloaded.
+template <typename Function>
+Function* load(const char* file, const char* name) {
+  void* module = dlopen(file, RTLD_LAZY | RTLD_LOCAL);
+  void* entry = module != nullptr ? dlsym(module, name) : nullptr;
   if (entry == nullptr)
     throw std::runtime_error(fmt::format("cannot load the module that writes files: {}", dlerror()));
-  return *reinterpret_cast<decltype(&bnm_writer)>(entry)();
+  return reinterpret_cast<Function*>(entry);
 }
+
+}  // namespace
+
+void write_netcdf(const std::filesystem::path& path, const Attributes& attributes,
+                  std::vector<StoredArray> arrays) {
+  load<decltype(bnm_write_netcdf)>("libbnm_write_netcdf.so", "bnm_write_netcdf")(path, attributes,
+                                                                                 std::move(arrays));
+}
+
+const Writer& writer() { return *load<decltype(bnm_writer)>("libbnm_digests.so", "bnm_writer")(); }
 
 }  // namespace bnm::io

@@ -1,4 +1,4 @@
-// What output files need of heavy libraries. They are in a module, which a run loads only if it writes files.
+// What output files need of heavy libraries. They are in modules, each loaded when it is first needed.
 #pragma once
 
 #include <filesystem>
@@ -19,10 +19,13 @@ struct StoredArray {
   Field field;  // Its label is the variable's name.
 };
 
-// Each member throws a std::runtime_error that gives the cause.
+// NetCDF-4. Every group has the attributes, and axes of its own. Throws a std::runtime_error that gives the
+// cause.
+void write_netcdf(const std::filesystem::path& path, const Attributes& attributes,
+                  std::vector<StoredArray> arrays);
+
+// Each member throws as that does.
 struct Writer {
-  void (*write_netcdf)(const std::filesystem::path& path, const Attributes& attributes,
-                       std::vector<StoredArray> arrays);
   std::string (*sha256_of_file)(const std::filesystem::path& path);  // In hexadecimal.
   std::string (*base64)(std::string_view bytes);
 };
@@ -30,7 +33,8 @@ struct Writer {
 // Loads the module.
 const Writer& writer();
 
-// Its one entry point.
+// The entry point of each module.
+extern "C" decltype(write_netcdf) bnm_write_netcdf;
 extern "C" const Writer* bnm_writer();
 
 }  // namespace bnm::io

@@ -48,7 +48,14 @@ Image paint_heatmap(const Series& map, const Frame& frame, const Panel& panel, c
   const std::vector<Cells> rows = cells_under(map.y, frame.y, panel.y.is_log);
   Image image{static_cast<int>(columns.size()), static_cast<int>(rows.size())};
   for (auto row = rows.rbegin(); row != rows.rend(); ++row) {
-    for (const auto& [first, end] : columns) {
+    for (const Cells& column : columns) {
+      // A cell is often many pixels wide or high.
+      const bool is_as_above = row != rows.rbegin() && *row == row[-1];
+      if (is_as_above || (&column != columns.data() && column == (&column)[-1])) {
+        image.pixels.push_back(image.pixels[image.pixels.size() - (is_as_above ? columns.size() : 1)]);
+        continue;
+      }
+      const auto [first, end] = column;
       double total = 0;
       int count = 0;
       for (std::size_t i = row->first; i < row->second; ++i) {

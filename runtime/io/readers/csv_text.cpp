@@ -2,19 +2,16 @@
 
 #include <fmt/format.h>
 #include <fmt/ranges.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <fstream>
 #include <functional>
 #include <optional>
-#include <system_error>
 
 #include "runtime/io/cell_text.h"
 #include "runtime/io/raw_array.h"
 #include "runtime/io/readers/duckdb_handles.h"
+#include "runtime/io/readers/private_file.h"
 
 namespace bnm::io {
 namespace {
@@ -25,28 +22,7 @@ constexpr std::size_t kHeadLines = 102;
 // on.
 constexpr std::string_view kEndMark = "\x1f-end-\x1f";
 
-// Bytes under a name of our making, so that the user's path is never taken as SQL, a glob or a URL.
-class PrivateFile {
- public:
-  PrivateFile() : descriptor_(memfd_create("csv", MFD_CLOEXEC)) {
-    if (descriptor_ < 0) throw std::system_error(errno, std::generic_category());
-  }
-  PrivateFile(const PrivateFile&) = delete;
-  PrivateFile& operator=(const PrivateFile&) = delete;
-  ~PrivateFile() { close(descriptor_); }
-
-  [[nodiscard]] std::string path() const { return fmt::format("/proc/self/fd/{}", descriptor_); }
-
-  template <typename Text>
-  void append(const Text& text) const {
-    if (!(std::ofstream(path(), std::ios::binary | std::ios::app) << text << std::flush))
-      throw std::bad_alloc();
-  }
-
- private:
-  int descriptor_;
-};
-
+// DuckDB gets a copy, so that the user's path is never taken as SQL, a glob or a URL.
 std::string source(std::string_view function, const PrivateFile& file, std::string_view options) {
   return fmt::format(R"({}('{}', header = false, quote = '"', escape = '"', compression = 'none', {}))",
                      function, file.path(), options);
@@ -67,7 +43,7 @@ struct Dialect {
 };
 
 // Nothing unless the options give a table of several columns.
-std::optional<Dialect> sniff(const duck::Database& database, const PrivateFile& file, std::string options) {
+std::optional<Dialect> sniff(const duck::Connection& database, const PrivateFile& file, std::string options) {
   duck::TextResult found(database,
                          "SELECT Delimiter, (len(string_split(Columns::VARCHAR, 'VARCHAR')) - 1)::VARCHAR, "
                          "SkipRows::VARCHAR FROM " +
@@ -76,7 +52,7 @@ std::optional<Dialect> sniff(const duck::Database& database, const PrivateFile& 
   return Dialect{found.first(0)[0], std::stoul(found.first(1)), std::stoul(found.first(2))};
 }
 
-Dialect find_dialect(const duck::Database& database, const PrivateFile& file, bool needs_columns) {
+Dialect find_dialect(const duck::Connection& database, const PrivateFile& file, bool needs_columns) {
   // Left to itself, DuckDB prefers more columns, and splits `1,5;2,5` at the commas.
   const auto semicolons = sniff(database, file, "delim = ';', ");
   const auto any = sniff(database, file, "");
@@ -89,7 +65,7 @@ Dialect find_dialect(const duck::Database& database, const PrivateFile& file, bo
 }
 
 // DuckDB leaves out the lines that it rejects, and lists them. One of nothing but spaces is no loss.
-void refuse_rejects(const duck::Database& database, std::size_t width) {
+void refuse_rejects(const duck::Connection& database, std::size_t width) {
   duck::TextResult reject(
       database,
       "SELECT line::VARCHAR, error_type::VARCHAR, csv_line, error_message FROM reject_errors "
@@ -114,7 +90,7 @@ void refuse_rejects(const duck::Database& database, std::size_t width) {
 
 struct CsvText::Engine {
   std::filesystem::path path;
-  duck::Database database;
+  duck::Connection database;
   std::deque<duck::TextResult> results;
 
   const duck::TextResult& read(const std::string& columns, const std::string& table, std::size_t width) {
@@ -167,7 +143,7 @@ std::vector<Cells> CsvText::columns(std::size_t rows_above, std::size_t width,
     stream.clear();
     stream.seekg(0);
   }
-  file.append(stream.rdbuf());
+  file.append(stream);
   file.append(fmt::format("\n{}{}\n", kEndMark, std::string(width - 1, delimiter_)));
   // In a single column a blank line is a row, for `skip` too, so there the rows above are dropped here.
   const std::size_t skipped = width > 1 ? rows_above : 0;

@@ -19,35 +19,41 @@ struct Owned {
   Handle handle{};
 };
 
-// In memory, on the caller's thread, and without extensions, which it would otherwise download.
-class Database {
+// To one database in memory, which starts no threads and has no extensions, as it would download them.
+class Connection {
  public:
-  Database() {
+  Connection() {
+    static duckdb_database database = open();
+    if (duckdb_connect(database, &connection_.handle) != DuckDBSuccess)
+      throw std::runtime_error("DuckDB did not start");
+  }
+
+  [[nodiscard]] duckdb_connection handle() const { return connection_.handle; }
+
+ private:
+  static duckdb_database open() {
     Owned<duckdb_config, duckdb_destroy_config> config;
     duckdb_create_config(&config.handle);
     const auto set = [&](const char* name, const char* value) {
       return duckdb_set_config(config.handle, name, value) == DuckDBSuccess;
     };
+    duckdb_database database = nullptr;
     if (!set("autoload_known_extensions", "false") || !set("autoinstall_known_extensions", "false") ||
         !set("threads", "1") || !set("temp_directory", "") ||
-        duckdb_open_ext(nullptr, &database_.handle, config.handle, nullptr) != DuckDBSuccess ||
-        duckdb_connect(database_.handle, &connection_.handle) != DuckDBSuccess) {
+        duckdb_open_ext(nullptr, &database, config.handle, nullptr) != DuckDBSuccess) {
       throw std::runtime_error("DuckDB did not start");
     }
+    return database;
   }
 
-  [[nodiscard]] duckdb_connection connection() const { return connection_.handle; }
-
- private:
-  Owned<duckdb_database, duckdb_close> database_;
   Owned<duckdb_connection, duckdb_disconnect> connection_;
 };
 
 // What a query gives, all of whose columns are VARCHAR.
 class TextResult {
  public:
-  TextResult(const Database& database, const std::string& sql)
-      : has_failed_(duckdb_query(database.connection(), sql.c_str(), &result_.handle) != DuckDBSuccess) {
+  TextResult(const Connection& database, const std::string& sql)
+      : has_failed_(duckdb_query(database.handle(), sql.c_str(), &result_.handle) != DuckDBSuccess) {
     for (idx_t k = 0; !has_failed_ && k < duckdb_result_chunk_count(result_.handle); ++k) {
       duckdb_data_chunk& chunk = chunks_.emplace_back().handle = duckdb_result_get_chunk(result_.handle, k);
       row_count_ += duckdb_data_chunk_get_size(chunk);

@@ -21,6 +21,7 @@ DataError unreadable() {
   return {"this is not a whole MATLAB file", "copy it again, or save it with save(..., '-v7') or '-v7.3'"};
 }
 
+using MatHandle = std::unique_ptr<mat_t, int (*)(mat_t*)>;
 using MatVariable = std::unique_ptr<matvar_t, void (*)(matvar_t*)>;
 
 // A struct's data are its members, element by element. Null where one is absent.
@@ -52,8 +53,7 @@ class MatFile final : public DataFile {
     const Location& location = locations_[index];
     if (!loaded_ || loaded_->name != location.variable) {
       fault_logged = false;
-      const bool is_intact = checksum_holds(path_, location.extent);
-      loaded_.reset(is_intact ? Mat_VarRead(file_.get(), location.variable.c_str()) : nullptr);
+      loaded_.reset(load(location));
       if (fault_logged) loaded_.reset();
     }
     try {
@@ -69,6 +69,14 @@ class MatFile final : public DataFile {
     MatExtent extent;
     std::vector<std::size_t> fields;  // The way down through its structs.
   };
+
+  [[nodiscard]] matvar_t* load(const Location& location) const {
+    if (!location.extent.is_compressed) return Mat_VarRead(file_.get(), location.variable.c_str());
+    const PrivateFile plain;
+    if (!inflate_variable(path_, location.extent, plain)) return nullptr;
+    const MatHandle alone(Mat_Open(plain.path().c_str(), MAT_ACC_RDONLY), Mat_Close);
+    return alone ? Mat_VarRead(alone.get(), location.variable.c_str()) : nullptr;
+  }
 
   void add(const matvar_t* info, const std::string& name, const Location& location) {
     if (!member(info, 0, 0)) {
@@ -107,7 +115,7 @@ class MatFile final : public DataFile {
   }
 
   std::filesystem::path path_;
-  std::unique_ptr<mat_t, int (*)(mat_t*)> file_{nullptr, Mat_Close};
+  MatHandle file_{nullptr, Mat_Close};
   std::vector<Location> locations_;
   MatVariable loaded_{nullptr, Mat_VarFree};  // Kept because the next field is often in the same struct.
 };

@@ -3,13 +3,17 @@
 #include <matio.h>
 #include <zlib.h>
 
-#include <array>
 #include <bit>
 #include <fstream>
+#include <memory>
+
+#include "runtime/io/large_vector.h"
 
 namespace bnm::io {
 
-// A header of 128 bytes ends with the byte order. Each variable starts with its type and length, of 4 bytes
+constexpr int kHeaderBytes = 128;
+
+// The header ends with the byte order. Each variable starts with its type and length, of 4 bytes
 // each.
 std::optional<std::vector<MatExtent>> find_mat_extents(const std::filesystem::path& path) {
   std::ifstream stream(path, std::ios::binary);
@@ -21,7 +25,7 @@ std::optional<std::vector<MatExtent>> find_mat_extents(const std::filesystem::pa
   };
   const std::uint64_t size = std::filesystem::file_size(path);
   std::vector<MatExtent> extents;
-  for (std::uint64_t position = 128; position + 8 <= size;) {
+  for (std::uint64_t position = kHeaderBytes; position + 8 <= size;) {
     extents.push_back({position + 8, word_at(position + 4), word_at(position) == MAT_T_COMPRESSED});
     position = extents.back().start + extents.back().length;
     if (position > size) return std::nullopt;
@@ -29,21 +33,24 @@ std::optional<std::vector<MatExtent>> find_mat_extents(const std::filesystem::pa
   return extents;
 }
 
-bool checksum_holds(const std::filesystem::path& path, const MatExtent& extent) {
-  if (!extent.is_compressed) return true;
-  std::vector<Bytef> compressed(extent.length);
-  std::ifstream(path, std::ios::binary)
-      .seekg(static_cast<std::streamoff>(extent.start))
+bool inflate_variable(const std::filesystem::path& path, const MatExtent& extent, const PrivateFile& plain) {
+  std::ifstream stream(path, std::ios::binary);
+  std::string block(std::size_t{1} << 18, ' ');
+  stream.read(block.data(), kHeaderBytes);
+  plain.append(std::string_view(block).substr(0, kHeaderBytes));
+  std::vector<Bytef> compressed = large_vector<Bytef>(extent.length);
+  stream.seekg(static_cast<std::streamoff>(extent.start))
       .read(reinterpret_cast<char*>(compressed.data()), extent.length);
   z_stream inflater{.next_in = compressed.data(), .avail_in = extent.length};
-  std::array<Bytef, 1 << 16> discarded;
   int status = inflateInit(&inflater);
-  while (status == Z_OK) {
-    inflater.next_out = discarded.data();
-    inflater.avail_out = discarded.size();
+  const std::unique_ptr<z_stream, int (*)(z_stream*)> ending(&inflater, inflateEnd);
+  // The format gives a variable's length 32 bits.
+  while (status == Z_OK && inflater.total_out >> 32U == 0) {
+    inflater.next_out = reinterpret_cast<Bytef*>(block.data());
+    inflater.avail_out = block.size();
     status = inflate(&inflater, Z_NO_FLUSH);
+    plain.append(std::string_view(block).substr(0, block.size() - inflater.avail_out));
   }
-  inflateEnd(&inflater);
   return status == Z_STREAM_END;
 }
 

@@ -6,6 +6,8 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/io/readers/private_file.h"
+
 namespace bnm::io {
 
 // Where one variable's bytes lie in a v5 file.
@@ -18,7 +20,7 @@ struct MatExtent {
 // One for each variable, in order. Nothing if the file ends inside one.
 std::optional<std::vector<MatExtent>> find_mat_extents(const std::filesystem::path& path);
 
-// True for an uncompressed variable, which has no checksum.
-bool checksum_holds(const std::filesystem::path& path, const MatExtent& extent);
+// Writes a file that holds one compressed variable, inflated. False unless its checksum holds.
+bool inflate_variable(const std::filesystem::path& path, const MatExtent& extent, const PrivateFile& plain);
 
 }  // namespace bnm::io

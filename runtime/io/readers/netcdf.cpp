@@ -1,11 +1,6 @@
 // Reads the variables of a NetCDF file, classic or version 4, with the CF conventions for packed and missing
 // values.
-#include <fcntl.h>
 #include <fmt/format.h>
-#include <netcdf.h>
-#include <netcdf_mem.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include <array>
 #include <cmath>
@@ -14,6 +9,7 @@
 #include "runtime/io/cell_text.h"
 #include "runtime/io/data_file.h"
 #include "runtime/io/netcdf_file.h"
+#include "runtime/io/readers/netcdf_classic.h"
 #include "runtime/io/readers/scaling.h"
 
 namespace bnm::io {
@@ -124,42 +120,17 @@ void mark_missing(const Variable& variable, nc_type type, RawArray& array) {
   }
 }
 
-// A view of a file with bytes of 0x55 after its end.
-class PaddedMap {
- public:
-  explicit PaddedMap(const std::filesystem::path& path) {
-    constexpr std::size_t kPadding = 1 << 16;  // The library reads ahead.
-    constexpr int kAccess = PROT_READ | PROT_WRITE;
-    const std::size_t length = file_size(path);
-    size = length + kPadding;
-    bytes = mmap(nullptr, size, kAccess, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (bytes == MAP_FAILED) throw std::bad_alloc();
-    const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-    is_mapped = mmap(bytes, length, kAccess, MAP_PRIVATE | MAP_FIXED | MAP_NORESERVE, file, 0) != MAP_FAILED;
-    close(file);
-    if (is_mapped) std::memset(static_cast<char*>(bytes) + length, 0x55, kPadding);
-  }
-  PaddedMap(const PaddedMap&) = delete;
-  PaddedMap& operator=(const PaddedMap&) = delete;
-  ~PaddedMap() { munmap(bytes, size); }
-
-  void* bytes;
-  std::size_t size;
-  bool is_mapped;
-};
-
 class NetcdfFile final : public DataFile {
  public:
   explicit NetcdfFile(const std::filesystem::path& path) {
+    std::optional<PaddedFile> padded;
+    if (is_classic(path) && !padded.emplace(path).is_open()) refuse("its header is cut short or damaged");
     // The library would take some relative paths for URLs.
     if (const int status = nc_open(std::filesystem::canonical(path).c_str(), NC_NOWRITE, &file_.id)) {
       refuse(nc_strerror(status));
     }
     add_group(file_.id, "");
-    int format = 0;
-    nc_check(nc_inq_format(file_.id, &format));
-    if (format != NC_FORMAT_NETCDF4 && format != NC_FORMAT_NETCDF4_CLASSIC && !is_whole(path))
-      refuse("it is shorter than its variables");
+    if (padded && !ends_alike(*padded)) refuse("it is shorter than its variables");
   }
 
   RawArray read(std::size_t index) override {
@@ -194,15 +165,10 @@ class NetcdfFile final : public DataFile {
                     "copy it again, or close it in the program that is writing it");
   }
 
-  // Past the end of a classic file the library reads zeros, and it does not tell where a variable lies. One
-  // that ends outside the file reads otherwise when other bytes follow.
-  [[nodiscard]] bool is_whole(const std::filesystem::path& path) const {
-    const PaddedMap map(path);
-    NetcdfHandle padded;
-    if (!map.is_mapped) throw std::runtime_error("it cannot be mapped into memory");
-    if (nc_open_mem("padded", NC_NOWRITE, map.size, map.bytes, &padded.id) != NC_NOERR) return false;
+  // A variable that ends outside the file reads otherwise when other bytes follow.
+  [[nodiscard]] bool ends_alike(const PaddedFile& padded) const {
     return std::ranges::all_of(variables_, [&](const Variable& variable) {
-      return variable.last_bytes() == Variable{padded.id, variable.id}.last_bytes();
+      return variable.last_bytes() == Variable{padded.id(), variable.id}.last_bytes();
     });
   }
 

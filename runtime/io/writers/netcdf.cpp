@@ -1,10 +1,9 @@
-#include "runtime/io/writers/netcdf.h"
-
 #include <array>
 #include <cmath>
 #include <map>
 
 #include "runtime/io/netcdf_file.h"
+#include "runtime/io/writer.h"
 
 namespace bnm::io {
 namespace {
@@ -69,8 +68,8 @@ class Group {
 
 }  // namespace
 
-void write_netcdf(const std::filesystem::path& path, const Attributes& attributes,
-                  std::vector<StoredArray> arrays) {
+void bnm_write_netcdf(const std::filesystem::path& path, const Attributes& attributes,
+                      std::vector<StoredArray> arrays) {
   NetcdfHandle file;
   // The library would take some relative paths for URLs.
   nc_check(nc_create(std::filesystem::weakly_canonical(absolute(path)).c_str(), NC_NETCDF4, &file.id));

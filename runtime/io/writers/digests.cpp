@@ -8,7 +8,7 @@
 #include <memory>
 #include <span>
 
-#include "runtime/io/writers/netcdf.h"
+#include "runtime/io/writer.h"
 
 namespace bnm::io {
 namespace {
@@ -37,7 +37,7 @@ std::string base64(std::string_view bytes) {
 }  // namespace
 
 const Writer* bnm_writer() {
-  static constexpr Writer kWriter{write_netcdf, sha256_of_file, base64};
+  static constexpr Writer kWriter{sha256_of_file, base64};
   return &kWriter;
 }
 
