@@ -158,6 +158,7 @@ SPECTRA = {
     ),
     "welch(X, window = Y[..37, 0], axis = 0, pool = true).power": power(X, 1, Y[:37, 0], axis=0).mean(1),
     "periodogram(x / 1 mV, 5).power": scipy.signal.periodogram(x, 5)[1],
+    "find_peaks(X[:, 0])": scipy.signal.find_peaks(X[:, 0])[0],
     "find_peaks(round(X[:, 0]))": scipy.signal.find_peaks(X[:, 0].round())[0],
 }
 
@@ -175,6 +176,12 @@ SIGNALS = {
     ),
     "autocorrelation(x, 1 kHz, 9 ms, normalise = false).correlation / 1 (mV^2)": lagged(x, x, 9)[9:]
     * x.var(),
+    **{
+        f'{call}(x[..{n}], Y[..{m}, 0], "{mode}") / 1 mV': np.convolve(x[:n], Y[:m, 0], mode)
+        for call in ("convolve", "fftconvolve")
+        for n, m, mode in [(3001, 9, "full"), (7, 300, "same"), (2500, 200, "valid"), (1, 1, "full")]
+    },
+    "convolve([1, 2], [inf, 1, 1])[2..]": [3, 2],
     "lfp_proxy(X)": X.mean(1),
     "lfp_proxy(X, Y)": (abs(X) + abs(Y)).mean(1),
 }

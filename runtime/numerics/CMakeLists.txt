@@ -4,6 +4,7 @@ find_package(TBB REQUIRED CONFIG)
 find_path(BOOST_MATH_INCLUDE_DIR boost/math/special_functions.hpp REQUIRED)
 
 add_library(bnm_numerics STATIC
+  block_moments.cpp
   contraction.cpp
   chain_diagnostics.cpp
   chain_mixing.cpp
@@ -15,12 +16,13 @@ add_library(bnm_numerics STATIC
   matmul_panels.cpp
   resampling.cpp
   sorting.cpp
-  tail_probabilities.cpp)
+  tail_probabilities.cpp
+  zeros.cpp)
 target_include_directories(bnm_numerics SYSTEM PRIVATE "${BOOST_MATH_INCLUDE_DIR}")
 target_link_libraries(bnm_numerics PUBLIC bnm_options bnm_events TBB::tbb PRIVATE Eigen3::Eigen hwy::hwy_contrib)
 # Its vectors pass only between functions that are inlined.
 set_property(SOURCE fourier.cpp PROPERTY COMPILE_OPTIONS -Wno-psabi)
-set_property(SOURCE sorting.cpp PROPERTY COMPILE_OPTIONS -O3)
+set_property(SOURCE block_moments.cpp sorting.cpp PROPERTY COMPILE_OPTIONS -O3)
 set_property(SOURCE resampling.cpp PROPERTY COMPILE_OPTIONS -funroll-loops)
 if(BNM_SANITIZER STREQUAL "thread")
   set_property(SOURCE in_parallel.cpp PROPERTY COMPILE_OPTIONS -fno-sanitize=thread -DBNM_THREAD_SANITIZER)

@@ -10,6 +10,7 @@
 
 namespace bnm::runtime {
 
+std::span<const Extern> block_moment_externs();
 std::span<const Extern> chain_diagnostic_externs();
 std::span<const Extern> factorisation_externs();
 std::span<const Extern> contraction_externs();
@@ -19,6 +20,7 @@ std::span<const Extern> panel_externs();
 std::span<const Extern> resampling_externs();
 std::span<const Extern> sorting_externs();
 std::span<const Extern> tail_probability_externs();
+std::span<const Extern> zero_externs();
 
 inline constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
 
