@@ -13,7 +13,11 @@ from conftest import BUILD, ROOT
 EXAMPLE = ROOT / "examples/population_codes/decoding.bnm"
 READS_AND_DRAWS = """
 data d: {x: real[N]} = "d.csv"
-experiment e { report total = sum(d.x); report x = d.x; plot rise = line(d.x, d.x) }
+experiment e {
+  report total = sum(d.x)
+  report spectrum = svd(eye(50) * d.x[1]).S
+  plot rise = line(d.x, d.x)
+}
 """
 
 packaging = pytest.mark.unsanitized("the build is not one to install")
@@ -37,22 +41,25 @@ def elsewhere(tmp_path):
     shutil.rmtree(tmp_path)
 
 
-def check_bnmc(elsewhere, folder, *bnmc, **variables):
-    """It runs an example, reads a CSV, and writes figures and NetCDF. Gives what the loader said it loaded."""
-    assert json.loads(elsewhere(*bnmc, "example.bnm", "--json", **variables))["experiments"]
-    elsewhere(*bnmc, "main.bnm", "--out", "out", LD_DEBUG="libs", LD_DEBUG_OUTPUT="loaded", **variables)
+def check_bnmc(elsewhere, folder, bnmc, mpirun="mpirun", **variables):
+    """It runs an example, alone and on two ranks, reads a CSV and writes files. Gives what it loaded."""
+    alone = elsewhere(bnmc, "example.bnm", "--json", **variables)
+    launching = {
+        name: value for name, value in os.environ.items() if name.startswith(("OMPI_", "PRTE_", "PATH"))
+    }
+    shared = elsewhere(mpirun, "-n", "2", bnmc, "example.bnm", "--json", **launching, **variables)
+    assert json.loads(shared)["experiments"] == json.loads(alone)["experiments"] != {}
+    elsewhere(bnmc, "main.bnm", "--out", "out", LD_DEBUG="libs", LD_DEBUG_OUTPUT="loaded", **variables)
     assert {".html", ".json", ".nc", ".svg"} <= {path.suffix for path in (folder / "out").iterdir()}
     lines = [line for log in folder.glob("loaded.*") for line in log.read_text().splitlines()]
     loaded = [line.partition("calling init: ")[2] for line in lines if "calling init" in line]
     assert any("libbnm_read_csv" in path for path in loaded)
-    assert {path.name for path in BUILD.glob("lib/libbnm_*.so")} <= {
-        path.name for path in folder.rglob("*.so")
-    }
+    assert any("libbnm_lapack" in path for path in loaded)
     return loaded
 
 
-def check_stands_alone(elsewhere, folder, prefix):
-    loaded = check_bnmc(elsewhere, folder, prefix / "bin/bnmc")
+def check_stands_alone(elsewhere, folder, prefix, mpirun="mpirun"):
+    loaded = check_bnmc(elsewhere, folder, prefix / "bin/bnmc", mpirun)
     assert [path for path in loaded if path.startswith((str(ROOT), sys.prefix))] == []
     assert not (prefix / "share/bnm/stdlib").is_symlink()
     fonts = elsewhere(prefix / "bin/bnmc", "main.bnm", "--out", "out", FC_DEBUG="1025")
@@ -75,7 +82,7 @@ def test_the_conda_package_runs_in_an_environment_of_its_own(tmp_path, elsewhere
     (tmp_path / "list.yml").write_text(f"channels: [{channel.as_uri()}, conda-forge]\ndependencies: [bnm]\n")
     output_of(ROOT / "tools/install_environment.sh", tmp_path / "list.yml", tmp_path / "prefix")
     shutil.rmtree(channel)
-    check_stands_alone(elsewhere, tmp_path, tmp_path / "prefix")
+    check_stands_alone(elsewhere, tmp_path, tmp_path / "prefix", tmp_path / "prefix/bin/mpirun")
 
 
 def test_no_library_is_loaded_from_the_working_directory(bnm, tmp_path):

@@ -1,6 +1,7 @@
 """The Python package, against bnmc, NumPy and closed forms."""
 
 import gc
+import multiprocessing
 import re
 import signal
 import threading
@@ -301,6 +302,23 @@ def test_threads_share_a_program():
 
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(total, range(30))) == [a * 4999950000 for a in range(30)]
+
+
+@pytest.mark.unsanitized("a fork of several threads may not start more")
+@pytest.mark.filterwarnings("ignore:.*use of fork")
+def test_a_forked_process_goes_on_with_its_parents_program():
+    program = Program("param a = 1.0")
+
+    def check_total(a):
+        total = program.evaluate("sum([sqrt(a * k) for k in 0..1000000])", params={"a": a}, threads=2)
+        assert total.value == pytest.approx(np.sqrt(a * np.arange(1000000)).sum())
+
+    check_total(2.0)
+    child = multiprocessing.get_context("fork").Process(target=check_total, args=[3.0], daemon=True)
+    child.start()
+    child.join(60)
+    assert child.exitcode == 0
+    check_total(4.0)
 
 
 @pytest.mark.parametrize(
