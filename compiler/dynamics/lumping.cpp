@@ -151,8 +151,8 @@ std::string stand_in_name(const Part& connection, std::string_view purpose) {
 Part& add_stand_in(Network& network, Part& connection, const std::string& name, ir::Value* count,
                    const ast::Names& names) {
   Part& circuit = *connection.parent;
-  Part& group =
-      network.parts.emplace_back(Part::Kind::Group, circuit.key(name) + ".", &circuit, connection.statement);
+  Part& group = network.parts.emplace_back(
+      Part{Part::Kind::Group, circuit.key(name) + ".", &circuit, connection.statement});
   circuit.members.push_back(
       {.role = Member::Role::Child, .name = name, .timing = Member::Timing::Unstored, .child = &group});
   group.count = count;
