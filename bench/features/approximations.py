@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from features._regression import Regression, regression
+from features._regression import PROBES, Regression, regression
 from survey import Job, Topic, prepared
 
 topic = Topic(
@@ -12,13 +12,18 @@ topic = Topic(
 )
 
 
-@topic.row(small=200, large=100_000)
+@topic.row(small=200, large=100_000, note=PROBES)
 def point_estimate(n: int) -> Job:
     model = regression(n, 20)
     return Job({"scipy": model.mode}, model.data, tolerance=1e-4)
 
 
-@topic.row(small=200, large=100_000)
+@topic.row(
+    small=200,
+    large=100_000,
+    note="The peer has the Hessian in closed form. BNM takes 120 gradients for it, and 200 densities to "
+    "check the fit; half the time is in matrix products.",
+)
 def laplace(n: int) -> Job:
     model = regression(n, 20)
 
@@ -30,7 +35,11 @@ def laplace(n: int) -> Job:
     return Job({"scipy": draws}, model.data, tolerance=0.015)
 
 
-@topic.row(small=200, large=2000)
+@topic.row(
+    small=200,
+    large=2000,
+    note="BNM tries four starts, and converges on 1,000 draws. Four fifths of the time is the likelihood.",
+)
 def variational(n: int) -> Job:
     """BlackJAX takes as many steps as bring its means within a tenth of an sd."""
     model = regression(n, 8)
@@ -71,7 +80,11 @@ def weighted_mean(xp: Any, points: Any, logs: Any) -> Any:
     return weights @ points / weights.sum()
 
 
-@topic.row(small=50, large=500)
+@topic.row(
+    small=50,
+    large=500,
+    note="BNM first searches for the posterior on lattices of 64 by 64, and then scores two grids.",
+)
 def grid(n: int) -> Job:
     """The peers are told where the posterior is."""
     model = regression(100, 2)

@@ -16,6 +16,7 @@ topic = Topic(
         "arviz-stats": "nutpie",
     }
 )
+SHORT = "At the small size, the fixed cost of a call from Python is most of the time."
 
 
 def wandering(*shape: int) -> Any:
@@ -38,7 +39,9 @@ def state_space(y: Any, F: Any) -> Any:
     return model
 
 
-@topic.row(small=1000, large=1_000_000)
+@topic.row(
+    small=1000, large=1_000_000, note=f"Each step waits for the one before, as the peer's does. {SHORT}"
+)
 def kalman_scalar(n: int) -> Job:
     y = wandering(n)
 
@@ -96,7 +99,8 @@ def hidden_markov(name: str, answer: Callable[[Any, Any], Any]) -> None:
 
         return Job({"hmmlearn": prepared(prepare)}, {"y": y}, tolerance=1e-6)
 
-    topic.add(name, job, 1000, 500_000, quick=name == "hmm_smoother")
+    note = f"Each step waits for the one before, and fills just one register of lanes. {SHORT}"
+    topic.add(name, job, 1000, 500_000, quick=name == "hmm_smoother", note=note)
 
 
 hidden_markov("hmm_evidence", lambda model, y: model.score(y))
@@ -112,7 +116,7 @@ topic.add(
 )
 
 
-@topic.row(small=1000, large=2_000_000)
+@topic.row(small=1000, large=2_000_000, note=SHORT)
 def resampling(n: int) -> Job:
     weights = np.random.default_rng(1).dirichlet(np.ones(n))
 

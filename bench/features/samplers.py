@@ -12,21 +12,44 @@ from survey import Job, Topic
 topic = Topic(environments={"blackjax": "blackjax", "nutpie": "nutpie"})
 
 
-def beside_nutpie(name: str, variable: str, large: int, tolerance: float, *spellings: str) -> None:
+def beside_nutpie(
+    name: str, variable: str, large: int, tolerance: float, *spellings: str, note: str = ""
+) -> None:
     def job(chains: int) -> Job:
         data = {name: getattr(posteriors, f"{name}_data")()}
         return Job({"nutpie": in_nutpie(name, variable, chains)}, data, tolerance=tolerance)
 
     spelt = [f"nuts_{name}", *(f"nuts_{name}_{each}" for each in spellings)]
-    topic.add(f"nuts_{name}", job, 1, large, spellings=spelt, quick=name == "schools")
+    topic.add(f"nuts_{name}", job, 1, large, spellings=spelt, quick=name == "schools", note=note)
 
 
 beside_nutpie("schools", "t", 64, 0.25, "by_element", "nested")
-beside_nutpie("gsm", "y", 8, 0.15, "by_element", "as_factor")
-beside_nutpie("glm", "beta", 3, 0.003, "by_element", "as_factor")
+beside_nutpie(
+    "gsm",
+    "y",
+    8,
+    0.15,
+    "by_element",
+    "as_factor",
+    note="Nearly half the time is NUTS's own loops, and a third is products.",
+)
+beside_nutpie(
+    "glm",
+    "beta",
+    3,
+    0.003,
+    "by_element",
+    "as_factor",
+    note="Most of the time is in two products, each of which reads all of X.",
+)
 
 
-@topic.row(small=1, large=8, spellings=("nuts_table", "nuts_table_by_columns", "nuts_table_by_element"))
+@topic.row(
+    small=1,
+    large=8,
+    spellings=("nuts_table", "nuts_table_by_columns", "nuts_table_by_element"),
+    note="A row of three is unrolled, so its elements are gathered and their gradients scattered.",
+)
 def nuts_table(chains: int) -> Job:
     """Successes of 50 people in three conditions."""
     hits = np.random.default_rng(1).binomial(40, [0.3, 0.5, 0.8], size=(50, 3))
@@ -70,7 +93,10 @@ def on_regression(name: str, large: int, kernel: Kernel, together: bool = False)
     def job(chains: int) -> Job:
         return Job({"blackjax": in_blackjax(chain, chains, np.asarray, together)}, MODEL.data, tolerance=0.1)
 
-    topic.add(name, job, 1, large)
+    note = (
+        "Three fifths of the time is the likelihood's exp, log and products. Ours includes tuning and `ess`."
+    )
+    topic.add(name, job, 1, large, note=note)
 
 
 def hmc(blackjax: Any, logp: Any) -> Any:

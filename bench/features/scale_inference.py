@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from features._chains import in_blackjax, nuts_chain
 from features._growth import growth_job
-from features._regression import regression
+from features._regression import PROBES, regression
 from survey import Job, Topic
 
 topic = Topic(environments={"scipy": "jax", "numba": "jax", "blackjax": "blackjax", "particles": "particles"})
 
 
-@topic.row(small=100_000, large=1_000_000)
+@topic.row(small=100_000, large=1_000_000, note=PROBES)
 def many_rows(n: int) -> Job:
     model = regression(n, 20)
     return Job({"scipy": model.mode}, model.data, tolerance=1e-4)
@@ -31,4 +31,10 @@ def many_latents(n: int) -> Job:
     return Job({"blackjax": in_blackjax(some, 1, np.asarray)}, {"y": y}, tolerance=0.25)
 
 
-topic.add("many_particles", lambda n: growth_job(n, 20), 100_000, 1_000_000)
+topic.add(
+    "many_particles",
+    lambda n: growth_job(n, 20),
+    100_000,
+    1_000_000,
+    note="Four fifths of the time is in three passes over arrays of 8 MB, which leave the cache.",
+)

@@ -35,7 +35,9 @@ double times_run(const Op& op, const Op& outermost) {
   double times = 1;
   for (const Op* around = &op; around != &outermost;) {
     around = around->block->owner;
-    if (around->code == Code::Loop) times *= std::max(1.0, turns(*around) / around->loop.lanes);
+    // A `for` with a `break` is a search, which may well end at once.
+    const bool is_search = around->loop.conditional && constant_int(around->operands[0]) != kUnbounded;
+    if (around->code == Code::Loop && !is_search) times *= std::max(1.0, turns(*around) / around->loop.lanes);
   }
   return times;
 }
