@@ -46,6 +46,18 @@ Values unknown_sizes(const Op& loop) {
   return are_fixed ? sizes : Values{};
 }
 
+// Whether the lanes already run across rows of these sizes.
+bool has_lanes_across(const Op& loop, const Values& sizes) {
+  bool found = false;
+  walk(*loop.blocks.front(), [&](const Op& op) {
+    if (op.loop.lanes == 1) return;
+    walk(*op.blocks.front(), [&](const Op& inner) {
+      found = found || (inner.code == Code::Loop && std::ranges::count(sizes, inner.operands.front()) > 0);
+    });
+  });
+  return found;
+}
+
 // Assigns the lanes within a loop as if none of these sizes were larger.
 void choose_lanes_supposing(Op& loop, const Values& sizes, std::int64_t typical, int width) {
   std::vector<Range> ranges;
@@ -75,7 +87,7 @@ bool try_to_fork(Module& module, Op& loop, int width) {
   if (loop.code != Code::Loop || !loop.is_parallel() || loop.loop.appends > 0 || turns(loop) < kFewestTurns)
     return false;
   const Values sizes = unknown_sizes(loop);
-  if (sizes.empty() || !repays_compiling(loop)) return false;
+  if (sizes.empty() || has_lanes_across(loop, sizes) || !repays_compiling(loop)) return false;
   Op& twin = *Substitution().clone(module, loop, loop.block);
   for (const std::int64_t typical : kTypicalSizes) {
     choose_lanes_supposing(twin, sizes, typical, width);

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "compiler/passes/estimate.h"
+#include "compiler/passes/gather_rows.h"
 #include "compiler/passes/storage.h"
 #include "compiler/passes/uniformity.h"
 
@@ -14,6 +15,7 @@ using namespace ir;
 namespace {
 
 constexpr double kMostBytes = 256 << 20;
+constexpr double kNearBytes = 48 << 10;  // The first cache.
 constexpr double kPenaltyBeyondCache = 2;
 // An array of unknown size may be as long as the data. Then lanes are better spent along it, if they can be.
 constexpr double kPenaltyForUnknownSize = 1.4;
@@ -49,13 +51,17 @@ class LaneCost {
  private:
   [[nodiscard]] double scattered() const { return kScatteredCycles * lanes_; }
 
+  void note_private(const Value* array) {
+    private_bytes_ += elements(array) * lanes_ * sizeof(double);
+    has_unknown_size_ = has_unknown_size_ || !std::ranges::all_of(array->shape, is_known);
+  }
+
   void note(const Values& values) {
     for (const Value* value : values) {
       for (const Value* size : value->shape) is_legal_ = is_legal_ && uniformity_.is_uniform(size);
       if (uniformity_[value] == Variation::Private && !is_view(value) && !value->is(Code::Update) &&
           !value->is(Code::If)) {
-        private_bytes_ += elements(value) * lanes_ * sizeof(double);
-        has_unknown_size_ = has_unknown_size_ || !std::ranges::all_of(value->shape, is_known);
+        note_private(value);
       }
     }
   }
@@ -82,6 +88,10 @@ class LaneCost {
     if (std::ranges::all_of(op.operands, is_uniform)) return cycles(op);
     switch (op.code) {
       case Code::Index:
+        if (const double passes = passes_over_row(op, uniformity_); passes > 0) {
+          note_private(op.operands[0]);
+          return registers_ + (scattered() / passes);
+        }
         return op.result()->rank() == 0 && is_gather(op) ? scattered() : registers_;
       case Code::Update:
         return cycles(op) * (std::all_of(op.operands.begin() + 2, op.operands.end(), is_uniform)
@@ -100,12 +110,12 @@ class LaneCost {
 
   // The loads of a matrix that differs between lanes hold the kernel back.
   [[nodiscard]] double cycles_to_multiply_add(const Op& product) const {
-    const auto is_shared = [&](const Value* factor) { return uniformity_.is_uniform(factor); };
     const auto is_shared_matrix = [&](const Value* factor) {
-      return factor->rank() == 2 && is_shared(factor);
+      return factor->rank() == 2 && uniformity_.is_uniform(factor);
     };
     if (std::ranges::any_of(product.operands, is_shared_matrix)) return 0.5;
-    return std::ranges::any_of(product.operands, is_shared) ? 1.5 : 2;
+    const double largest = std::max(elements(product.operands[0]), elements(product.operands[1]));
+    return largest * lanes_ * sizeof(double) > kNearBytes ? 3 : 2;
   }
 
   [[nodiscard]] bool is_gather(const Op& index) const {

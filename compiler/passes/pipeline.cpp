@@ -15,6 +15,7 @@
 #include "compiler/passes/fork_on_sizes.h"
 #include "compiler/passes/fuse.h"
 #include "compiler/passes/gather_checks.h"
+#include "compiler/passes/gather_rows.h"
 #include "compiler/passes/hoist.h"
 #include "compiler/passes/inline_producers.h"
 #include "compiler/passes/inline_products.h"
@@ -82,6 +83,7 @@ void lower(ir::Module& module, const Options& options) {
       Pass{"prune", prune},
       Pass{"assign_threads", assign_threads, true},
       Pass{"cut_matrices", [&](ir::Module& lowered) { cut_matrices(lowered, options.vector_width); }},
+      Pass{"gather_rows", gather_rows},
       Pass{"insert_copies", insert_copies, true},
       Pass{"number_sites", number_sites, true},
   };

@@ -8,6 +8,7 @@
 #include "compiler/passes/estimate.h"
 #include "compiler/passes/hazards.h"
 #include "compiler/passes/hoist.h"
+#include "compiler/passes/storage.h"
 
 namespace bnm::passes {
 
@@ -30,14 +31,24 @@ constexpr int kDeepest = 63;
 
 Loops bit(const Block* body) { return Loops{1} << std::min(body->depth, kDeepest); }
 
-bool is_worth_a_table(const Values& shape, double saving) {
+// Whether the loop reads an array that is stored anyway, and that has all these sizes.
+bool reads_as_much(const Op& loop, const Values& shape) {
+  return uses_any(loop, [&](const Value* value) {
+    const Values& sizes = viewed(value)->shape;
+    return std::ranges::all_of(shape, [&](Value* size) {
+      return std::ranges::count(sizes, size) >= std::ranges::count(shape, size);
+    });
+  });
+}
+
+bool is_worth_a_table(const Op& loop, const Values& shape, double saving) {
   double known = 1;
   const Value* unknown = nullptr;
   for (const Value* size : shape) {
     if (is_known(size)) {
       known *= length(size);
     } else if (std::exchange(unknown, size) != nullptr) {
-      return false;
+      return saving >= kUncachedSaving && reads_as_much(loop, shape);
     }
   }
   if (unknown != nullptr && known > (unknown->is(Code::Input) ? kMostPerDatum : kMostPerUnknown))
@@ -208,7 +219,7 @@ class Tabulator {
         if (block == &body || (loops_[value] & bit(block)) != 0) shape.push_back(block->count);
       }
       Invariants counted;
-      if (is_worth_a_table(shape, saving(*value->op, open, counted) / elements(value))) {
+      if (is_worth_a_table(*body.owner, shape, saving(*value->op, open, counted) / elements(value))) {
         chosen.push_back(value);
         if (value->op->results.size() == 1) open.erase(value->op);
       } else {
