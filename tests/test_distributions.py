@@ -501,6 +501,31 @@ def test_expectation(bnm, written):
     np.testing.assert_allclose(got, EXPECTATIONS[written], 2e-8)
 
 
+def test_truncation_of_a_distribution_with_no_cdf(bnm):
+    """The smooth density takes the fixed rule, and the kinked one the adaptive panels."""
+    own = """
+        distribution Logistic(m, s) {
+          support real
+          fn logpdf(x) = -(x - m) / s - 2 * softplus(-(x - m) / s) - log(s)
+          fn draw() = m + s * logit(uniform())
+        }
+        fn both(f) = append(grad(f)([0.3, 2, 0, 5]), f([0.3, 2, 0, 5]))
+        y = linspace(0.5, 4, 20)"""
+    smooth, exact, kinked, laplace, far = report_each(
+        bnm,
+        [
+            "both(t => sum(logpdf(Truncated(Logistic(t[0], t[1]), t[2], t[3]), y)))",
+            "both(t => sum(logpdf(Logistic(t[0], t[1]), y) - log(diff(sigmoid((t[2..] - t[0]) / t[1]))[0])))",
+            "logpdf(Truncated(Kinked(0.3 ms), 0 ms, inf), 1 ms)",
+            "logpdf(Truncated(Laplace(0.3 ms, 1 ms), 0 ms, inf), 1 ms)",
+            "logpdf(Truncated(Logistic(0, 1), 2000, inf), 2001)",
+        ],
+        OWN + own,
+    )
+    np.testing.assert_allclose(smooth, exact, 1e-10)
+    np.testing.assert_allclose([kinked, far], [laplace, -1], 1e-9)
+
+
 INVALID = {
     "draw(Normal(0, -x))": "the sd of Normal must be zero or more, and finite, but it is -2",
     "draw(Normal(sqrt(-x), 1))": "NaN",

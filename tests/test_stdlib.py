@@ -21,11 +21,14 @@ T = rng.normal(size=(3, 5, 2, 4))
 A = rng.normal(size=(4, 4))
 C = A @ A.T + np.eye(4)
 knots = np.sort(y)
+L = rng.normal(size=(700, 37))
+G = L.T @ L / 700
 
 # The sizes are known only once the file is read, as they are for a user's data.
 INPUTS = """data d: {x: real[N], y: real[N], w: real[N], k: int[N], knots: real[N],
-  M: real[R, K], T: real[E, F, G, K], A: real[K, K], C: real[K, K]} = "inputs.npz"
-x = d.x; y = d.y; w = d.w; k = d.k; knots = d.knots; M = d.M; T = d.T; A = d.A; C = d.C
+  M: real[R, K], T: real[E, F, G, K], A: real[K, K], C: real[K, K], L: real[P, Q]} = "inputs.npz"
+x = d.x; y = d.y; w = d.w; k = d.k; knots = d.knots; M = d.M; T = d.T; A = d.A; C = d.C; L = d.L
+gram = transpose(L) @ L / 700
 """
 
 
@@ -182,14 +185,36 @@ STATISTICS = {
     "circular_sd(x, period = 7)": scipy.stats.circstd(x, high=7),
 }
 
+# Sizes beyond those at which the method changes.
+LARGE = {
+    "cov(L)": np.cov(L.T),
+    "cov(L[..5, ..12])": np.cov(L[:5, :12].T),
+    "quantile(L, [0, 0.025, 0.5, 0.5001, 1])": np.quantile(L, [0, 0.025, 0.5, 0.5001, 1]),
+    "median(round(3 * L), axis = 0)": np.median(np.round(3 * L), axis=0),
+    "argmax(round(L), axis = 0)": np.round(L).argmax(0),
+    "isin(k, 2 * (1..100))": np.isin(k, 2 * np.arange(1, 100)),
+    "histogram(L, linspace(-2, 2, 9)).counts": np.histogram(L, np.linspace(-2, 2, 9))[0],
+    "cholesky(gram)": np.linalg.cholesky(G),
+    "solve(L[..37], L[37..74, ..3])": np.linalg.solve(L[:37], L[37:74, :3]),
+    "solve_triangular(gram, L[0])": scipy.linalg.solve_triangular(G, L[0]),
+    "solve_triangular(gram, L[..37, ..2], lower = true)": scipy.linalg.solve_triangular(
+        G, L[:37, :2], lower=True
+    ),
+    "[slogdet(L[..37]).sign, slogdet(L[..37]).logabsdet]": np.linalg.slogdet(L[:37]),
+    "lstsq(reshape(L, [-1, 5])[:, ..4], reshape(L, [-1, 5])[:, 4])": np.linalg.lstsq(
+        L.reshape(-1, 5)[:, :4], L.reshape(-1, 5)[:, 4]
+    )[0],
+    "pinv(L[:, [0, 1, 1]] * [1, 2, 50])": np.linalg.pinv(L[:, [0, 1, 1]] * [1, 2, 50]),
+}
+
 
 @pytest.mark.parametrize(
     "cases",
-    [ARRAYS, MATHS, REDUCTIONS, SORTING, SIGNALS, LINEAR_ALGEBRA, STATISTICS],
-    ids=["arrays", "maths", "reductions", "sorting", "signals", "linear_algebra", "statistics"],
+    [ARRAYS, MATHS, REDUCTIONS, SORTING, SIGNALS, LINEAR_ALGEBRA, STATISTICS, LARGE],
+    ids=["arrays", "maths", "reductions", "sorting", "signals", "linear_algebra", "statistics", "large"],
 )
 def test_matches_numpy(bnm, tmp_path, cases):
-    np.savez(tmp_path / "inputs.npz", x=x, y=y, w=w, k=k, knots=knots, M=M, T=T, A=A, C=C)
+    np.savez(tmp_path / "inputs.npz", x=x, y=y, w=w, k=k, knots=knots, M=M, T=T, A=A, C=C, L=L)
     reports = "".join(f"  report case{number} = {expression}\n" for number, expression in enumerate(cases))
     result = bnm(f"{INPUTS}experiment e {{\n{reports}}}\n")
     assert result.status == 0, result.stderr
@@ -218,6 +243,7 @@ CODE = """population Pair(space = circle(360 deg)) {
         ("cov([1, 2], [1, 2, 3])", "one length"),
         ("cholesky([[1, 2], [2, 1]])", "not positive definite"),
         ("eigvalsh([[1, 2], [0, 1]])", "symmetric"),
+        ("solve(sin(outer(1..21, 1..4)) @ cos(outer(1..4, 1..21)), ones(20))", "singular"),
         ("solve([[1, 2], [2, 4]], [1, 1])", "singular"),
         ("mean(decode(Pair(), [1, 1], grid = 7))", "impossible at every stimulus"),
         ("mean(decode(Pair(), [1, 0, 0]))", "3 neurons"),

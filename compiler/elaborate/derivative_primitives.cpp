@@ -11,6 +11,7 @@
 #include "compiler/passes/cancel_logs.h"
 #include "compiler/passes/estimate.h"
 #include "compiler/passes/find_products.h"
+#include "compiler/passes/hoist.h"
 #include "compiler/passes/prune.h"
 
 namespace bnm::elaborate {
@@ -48,6 +49,7 @@ class Linearised {
     require_within_limits(e);  // A derivative of derivatives grows with no expression in between.
     block_ = passes::cancel_logs(e.ir, *passes::find_products(e.ir, *block_));
     passes::prune_block(e.program.module, *block_);
+    passes::hoist_from_searching_maps(e.program.module, *block_);
   }
 
   // The result and its tangent. A null direction is zero.

@@ -10,6 +10,10 @@ namespace bnm::passes {
 // the Builder, and does not keep them so.
 void hoist(ir::Module& module);
 
+// The same for the parallel loops of a function that hold a `while`, before it is differentiated. A
+// quadrature or a search that all the turns share is then run backwards once, on the sum of their adjoints.
+void hoist_from_searching_maps(ir::Module& module, ir::Block& function);
+
 // The same for one loop at a time, inner loops first.
 class Hoister {
  public:

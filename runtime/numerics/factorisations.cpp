@@ -47,10 +47,11 @@ void substitute(Rows a, Rows x) {
   const int64_t n = a.width;
   for (int64_t step = 0; step < n; ++step) {
     const int64_t i = IsLower ? step : n - 1 - step;
-    for (int64_t k = IsLower ? 0 : i + 1; k < (IsLower ? i : n); ++k) {
-      for (int64_t j = 0; j < x.width; ++j) x[i][j] -= a[i][k] * x[k][j];
+    for (int64_t j = 0; j < x.width; ++j) {
+      double rest = x[i][j];
+      for (int64_t k = IsLower ? 0 : i + 1; k < (IsLower ? i : n); ++k) rest -= a[i][k] * x[k][j];
+      x[i][j] = HasUnitDiagonal ? rest : rest / a[i][i];
     }
-    for (int64_t j = 0; j < x.width && !HasUnitDiagonal; ++j) x[i][j] /= a[i][i];
   }
 }
 
@@ -82,7 +83,9 @@ class SmallLu {
   }
 
   void solve(Rows b, Rows x) const {
-    for (int64_t i = 0; i < n_; ++i) std::copy_n(b[order_[i]], b.width, x[i]);
+    for (int64_t j = 0; j < b.width; ++j) {
+      for (int64_t i = 0; i < n_; ++i) x[i][j] = b[order_[i]][j];
+    }
     substitute<true, true>(lu_, x);
     substitute<false>(lu_, x);
   }
@@ -114,6 +117,26 @@ class SmallLu {
   Rows lu_;
   double sign_ = 1;
 };
+
+// (A + A^T) / 2. It fails unless A is finite, and symmetric to a millionth of its largest element.
+bool symmetric_part(const Operand* arguments, const Operand& result) {
+  constexpr int64_t kTile = 16;
+  const Rows a(arguments[0]), even(result);
+  double largest = 0, widest_gap = 0;
+  bool is_finite = true;
+  for (int64_t first = 0; first < a.width; first += kTile) {
+    for (int64_t i = first; i < a.width; ++i) {
+      for (int64_t j = first; j < std::min(first + kTile, i + 1); ++j) {
+        const double below = a[i][j], above = a[j][i];
+        even[i][j] = even[j][i] = (below + above) / 2;
+        is_finite &= std::isfinite(below - above);
+        largest = std::max(largest, std::abs(below));
+        widest_gap = std::max(widest_gap, std::abs(below - above));
+      }
+    }
+  }
+  return is_finite && widest_gap <= 1e-6 * largest;
+}
 
 // Reads the lower triangle only.
 bool cholesky_factor(const Operand* arguments, const Operand& result) {
@@ -168,6 +191,7 @@ bool signed_log_determinant(const Operand* arguments, const Operand& result) {
 constexpr std::string_view kSolveSignature = "(real[N, N], real[N, M]) -> real[N, M]";
 
 constexpr std::array kExterns{
+    Extern{"symmetric_part", "(real[N, N]) -> real[N, N]", nan_on_failure<2, symmetric_part>},
     Extern{"cholesky_factor", "(real[N, N]) -> real[N, N]", nan_on_failure<2, cholesky_factor>},
     Extern{"solve_lu", kSolveSignature, nan_on_failure<2, solve_lu>},
     Extern{"solve_lower", kSolveSignature, nan_on_failure<2, solve_triangular<true>>},

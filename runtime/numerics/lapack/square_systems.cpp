@@ -16,6 +16,18 @@ bool solve_triangular(const char* triangle, const Operand* arguments, const Oper
   return true;
 }
 
+// To working precision, given the factors of a balanced matrix. The estimate is slow, so a small pivot must
+// prompt it.
+bool is_singular(const Matrix& lu, double norm) {
+  if (lu.diagonal().cwiseAbs().minCoeff() > 1e-5) return false;
+  const int n = narrow(lu.rows());
+  Vector work(4 * lu.rows());
+  Eigen::VectorXi places(n);
+  double inverse_condition = 0;
+  LAPACKE_dgecon_work(kByColumns, '1', n, lu.data(), n, norm, &inverse_condition, work.data(), places.data());
+  return !(inverse_condition >= kEpsilon);
+}
+
 }  // namespace
 
 bool cholesky_factor(const Operand* arguments, const Operand& result) {
@@ -54,12 +66,9 @@ bool solve_lu(const Operand* arguments, const Operand& result) {
     norm = std::max(norm, sum);
   }
 
-  Eigen::VectorXi pivots(n), places(n);
+  Eigen::VectorXi pivots(n);
   if (LAPACKE_dgetrf_work(kByColumns, n, n, lu.data(), n, pivots.data()) != 0) return false;
-  Vector work(4 * a.rows());
-  double inverse_condition = 0;
-  LAPACKE_dgecon_work(kByColumns, '1', n, lu.data(), n, norm, &inverse_condition, work.data(), places.data());
-  if (!(inverse_condition >= kEpsilon)) return false;
+  if (is_singular(lu, norm)) return false;
   Matrix x = rows.asDiagonal() * matrix_view(arguments[1]);
   LAPACKE_dgetrs_work(kByColumns, 'T', n, narrow(x.cols()), lu.data(), n, pivots.data(), x.data(), n);
   matrix_view(result) = columns.asDiagonal() * x;
