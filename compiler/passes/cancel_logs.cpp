@@ -60,8 +60,8 @@ class LogCanceller : public Rewriter {
       if (whole == nullptr) continue;
       Value* part = code == Index ? builder_.index(whole->value, in[1])
                                   : builder_.reshape(whole->value, {in.begin() + 1, in.end()});
-      table->emplace(view, Known{part, whole->is_positive});
-      if (table != &complements_) continue;
+      const bool is_new = table->emplace(view, Known{part, whole->is_positive}).second;
+      if (!is_new || table != &complements_) continue;  // Two values may be each other's complement.
       Values of_complement = in;
       of_complement[0] = whole->value;
       follow_view(code, of_complement, part);
@@ -132,7 +132,7 @@ class LogCanceller : public Rewriter {
   void rewrite_map(const Op& op) {
     Block* body = builder_.open_body((*this)[op.operands.front()], {});
     LoopYields yields;
-    std::vector<std::tuple<Table*, int, bool>> added;
+    std::vector<std::tuple<Table*, int, std::ptrdiff_t, bool>> added;
     {
       const Builder::Inside inside(builder_, body);
       yields = split(op.loop, splice(*op.blocks.front(), body->parameters));
@@ -140,17 +140,18 @@ class LogCanceller : public Rewriter {
         for (Table* table : tables()) {
           const Known* known = find(yields.collects[k], *table);
           if (known == nullptr) continue;
-          added.emplace_back(table, k, known->is_positive);
-          yields.collects.push_back(known->value);
+          // Each is collected once, since what is known can lead in a circle.
+          const auto column = std::ranges::find(yields.collects, known->value) - yields.collects.begin();
+          if (column == std::ssize(yields.collects)) yields.collects.push_back(known->value);
+          added.emplace_back(table, k, column, known->is_positive);
         }
       }
     }
     builder_.site = op.site;
     Values results = builder_.loop(body, {}, yields, op.loop);
-    const auto extra = results.begin() + op.loop.collects;
-    auto next = extra;
-    for (const auto& [table, k, positive] : added) table->emplace(results[k], Known{*next++, positive});
-    results.erase(extra, next);
+    for (const auto& [table, k, column, positive] : added)
+      table->emplace(results[k], Known{results[column], positive});
+    results.erase(results.begin() + op.loop.collects, results.begin() + std::ssize(yields.collects));
     bind(op.results, results);
   }
 
