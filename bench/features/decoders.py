@@ -54,12 +54,12 @@ def peak(xp: Any, scores: Any) -> Any:
     return (best + (before - after) / (2 * (before - 2 * at + after))) * (2 * np.pi / 360)
 
 
-def each_trial(estimate: Callable[[Any, Any], Any], tolerance: float = 0) -> Callable[[int], Job]:
+def each_trial(estimate: Callable[[Any, Any], Any]) -> Callable[[int], Job]:
     def job(n: int) -> Job:
         s, counts = record(n)
         rows = np.column_stack([counts, s])
         peers = mean_over_rows(lambda xp, block: xp.cos(estimate(xp, block[:, :-1]) - block[:, -1]), rows)
-        return job_of(peers, s, counts, tolerance / math.sqrt(n))
+        return job_of(peers, s, counts)
 
     return job
 
@@ -77,8 +77,20 @@ ESTIMATES: dict[str, Callable[[Any, Any], Any]] = {
     "vector": lambda xp, r: direction(xp, r @ VOTES),
     "decision": lambda xp, r: (masses(xp, COARSE_SCORES(r)) @ LOSSES).argmin(1) * ACTIONS[1],
 }
+IN_PRODUCT = "Two thirds of the time is the product of the counts with the table, which the peers take too."
+NOTES = {
+    "vector": "The time is in reading the counts, a row for each lane.",
+    "decision": "The expected losses are summed term by term, where the peers take a matrix product.",
+}
 for name, estimate in ESTIMATES.items():
-    topic.add(name, each_trial(estimate), small=1000, large=50_000, quick=name == "posterior_mean")
+    topic.add(
+        name,
+        each_trial(estimate),
+        1000,
+        50_000,
+        quick=name == "posterior_mean",
+        note=NOTES.get(name, IN_PRODUCT),
+    )
 
 
 @topic.row(small=1000, large=50_000)
@@ -91,7 +103,7 @@ def winner(n: int) -> Job:
     return job_of({"numpy": with_numpy}, s, counts, 1 / math.sqrt(n))
 
 
-@topic.row(small=1000, large=50_000)
+@topic.row(small=1000, large=50_000, note="It passes over the counts four times, once to check them.")
 def fitted_readout(n: int) -> Job:
     s, counts = record(n)
 
@@ -160,7 +172,7 @@ def poisson_fisher(n: int) -> Job:
     return Job(mean_over_rows(information, np.linspace(0, 1, n)))
 
 
-@topic.row(small=100, large=1000)
+@topic.row(small=100, large=1000, note="Two thirds of the time is MvNormal's own factor and its inverse.")
 def correlated_fisher(n: int) -> Job:
     """The size is the number of neurons."""
 

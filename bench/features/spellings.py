@@ -31,7 +31,7 @@ def angles(count: int) -> Any:
     return 2 * np.pi * np.arange(count) / count
 
 
-@spelled(small=1000, large=20_000)
+@spelled(small=1000, large=20_000, note="By elements, each term takes three operations where `@` takes one.")
 def ppc(n: int) -> Job:
     grid, preferred = angles(360), angles(64)
     log_f = 2 * (np.cos(grid - preferred[:, None]) - 1)
@@ -64,7 +64,12 @@ def ppc(n: int) -> Job:
     )  # One spelling has 63 neurons.
 
 
-@spelled(small=5, large=100)
+@spelled(
+    small=5,
+    large=100,
+    note="The time is in `exp` and the product, as NumPy's is. "
+    "In `rows` the lanes go to the gains, each with a matrix of its own.",
+)
 def head_direction(n: int) -> Job:
     curves = 0.05 + 3 * np.exp(2 * (np.cos(angles(36)[:, None] - angles(19)) - 1))
     counts = generator().poisson(curves[np.arange(5000) % 36])
@@ -82,7 +87,11 @@ def head_direction(n: int) -> Job:
     )
 
 
-@spelled(small=32_000, large=320_000)
+@spelled(
+    small=32_000,
+    large=320_000,
+    note="A few chains leave no lanes, and `infer` also stores a fit this small and checks its convergence.",
+)
 def neural_sampling(n: int) -> Job:
     def loop(rng: Any, weights: Any, biases: Any, steps: int) -> float:
         odds, onset, offset = 20 * np.exp(-biases), np.exp(-weights), np.exp(weights)
@@ -189,7 +198,7 @@ def staircase(n: int) -> Job:
     return Job({"numpy": with_numpy, "numba": on_numba(loop, n, draws=True)}, tolerance=0.6 / math.sqrt(n))
 
 
-@spelled(small=10, large=200, quick=True)
+@spelled(small=10, large=200, quick=True, note="Each term is an `exp`, a `log` and two divisions on lanes.")
 def psychometric(n: int) -> Job:
     def chance(xp: Any, threshold: Any, width: Any) -> Any:
         return 0.01 + 0.98 / (1 + xp.exp((threshold - s) / width))
@@ -215,7 +224,7 @@ def psychometric(n: int) -> Job:
     )
 
 
-@spelled(small=12_800, large=128_000)
+@spelled(small=12_800, large=128_000, note="The peer runs 64 chains. One chain waits for each step's sum.")
 def metropolis(n: int) -> Job:
     x = 2 * np.sin(1.7 * np.arange(100))
     y = GOLDEN * np.arange(100) % 1 < 1 / (1 + np.exp(-0.5 - x))

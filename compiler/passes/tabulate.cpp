@@ -195,6 +195,11 @@ class Tabulator {
   static double saving(const Op& op, const Invariants& open, Invariants& counted) {
     if (!open.contains(&op) || !counted.insert(&op).second) return 0;
     double total = is_addressing(op) ? 0 : cycles(op);
+    // Before AVX-512, it takes several instructions to convert an int that may be large.
+    if (op.code == Code::ToReal && op.operands.front()->scalar == Scalar::Int &&
+        op.operands.front()->range.high >= kUnbounded - 1) {
+      total = kNearSaving;
+    }
     for_each_use(op, [&](const Value* value, const Op&) {
       if (value->op != nullptr)
         total += saving(*value->op, open, counted) / elements(value) *
