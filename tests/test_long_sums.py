@@ -16,7 +16,7 @@ def test_equal_terms(bnm, n):
         }}
         experiment e {{
           each = trials {n} {{ x = term(trial) }}
-          report means = [sum([term(i) for i in 0..{n}]) / {n}, mean([term(i) for i in 0..{n}]), by_loop() / {n},
-                          mean(each.x)]
+          report means = [sum([term(i) for i in 0..{n}]) / {n}, mean([term(i) for i in 0..{n}]),
+                          by_loop() / {n}, mean(each.x)]
         }}""").reports
     assert got["means"] == pytest.approx([0.1] * 4, rel=2e-11, abs=0)

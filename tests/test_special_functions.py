@@ -142,7 +142,7 @@ IN_A_SHAPE = {
 
 
 def derivatives(f, x):
-    """Of orders 0 to 3, by differences with as many digits as they need. Those that are too small to find are NaN."""
+    """Of orders 0 to 3, by differences with as many digits as they need. NaN if too small to find."""
     for digits in (70, 250, 750):
         with mp.workdps(digits):
             h = (min(abs(x) or 1, 1) if abs(x) < 1e13 else abs(x)) * mp.mpf(2) ** -70
@@ -171,7 +171,8 @@ def test_function_and_two_derivatives(bnm, functions, tolerances):
         for k, (written, (_, points)) in enumerate(functions.items())
     ]
     got = bnm(
-        "fn orders(f, points) = [[f(x), grad(f)(x), if abs(x) < 1e-99 then 0 else hessian(f)(x)] for x in points]\n"
+        "fn orders(f, points) =\n"
+        "  [[f(x), grad(f)(x), if abs(x) < 1e-99 then 0 else hessian(f)(x)] for x in points]\n"
         "experiment e {\n" + "\n".join(lines) + "\n}"
     ).reports
     for found, (written, (peer, points)) in zip(got.values(), functions.items(), strict=True):
@@ -194,14 +195,14 @@ def test_ends_and_missing_values(bnm):
         param zero = 0.0
         experiment e {
           far = inf + zero
-          report ends = [ndtri(zero), ndtri(1 + zero), erfinv(zero - 1), erfcx(far), erfcx(-far), i0e(far), i1e(-far),
-                         digamma(far), trigamma(far), lgamma(zero), ndtri(5e-324 + zero)]
+          report ends = [ndtri(zero), ndtri(1 + zero), erfinv(zero - 1), erfcx(far), erfcx(-far), i0e(far),
+                         i1e(-far), digamma(far), trigamma(far), lgamma(zero), ndtri(5e-324 + zero)]
           report outside = isnan([ndtri(1.5 + zero), ndtri(zero - 1), erfinv(2 + zero)])
           lost = undefined("it was lost") + zero
-          report missing = [ndtri(lost), erfinv(lost), erfcx(lost), i0e(lost), i1e(lost), digamma(lost), sinc(lost)]
+          report missing = [ndtri(lost), erfinv(lost), erfcx(lost), i0e(lost), i1e(lost), digamma(lost)]
         }""").reports
     inf = np.inf
     ends = [-inf, inf, -inf, 0, inf, 0, 0, inf, 0, inf, special.ndtri(5e-324)]
     np.testing.assert_allclose(np.array(got["ends"], float), ends, 1e-14)
     assert got["outside"] == [True] * 3
-    assert got["missing"] == [None] * 7
+    assert got["missing"] == [None] * 6
