@@ -340,3 +340,15 @@ def test_ctrl_c_stops_an_endless_run(work):
         program.run(params={"steps": 1e12})
     assert repr(dict(program.run())) == before
     assert program.compilations == 1
+
+
+def test_arrays_that_are_used_in_place_are_read_anew_by_each_run():
+    program = Program('data x: s[N] = "x.npy"\nexperiment e { report total = sum(x[present(x)]) }')
+    x = np.arange(4.0)
+    assert program.run(data={"x": x})["total"] == 6
+    x[0] = 10
+    assert program.run(data={"x": x})["total"] == 16
+    x[1] = np.nan
+    assert program.run(data={"x": x})["total"] == 15
+    assert np.isnan(x[1])
+    assert program.run(data={"x": np.arange(6.0)[::2]})["total"] == 6
