@@ -4,7 +4,6 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-
 from peers.common import brian_build
 from survey import Job, Outcome, prepared
 

@@ -3,7 +3,6 @@
 import functools
 
 import numpy as np
-
 from features._networks import beside_brian, brunel, coba
 from survey import Job, Topic
 
