@@ -92,7 +92,7 @@ def joint(
         a, rng = arguments(size), generator()
         return Job({"numpy": lambda: statistic(rng, a, n)}, {"a": a}, tolerance=7 * sd / math.sqrt(n))
 
-    topic.add(name, job, 10_000, 300_000, **options)
+    topic.add(name, job, 10_000, 300_000)
 
 
 def mean_square(x: Any) -> Any:
@@ -106,11 +106,5 @@ def correlated(r: Any, a: Any, n: int) -> Any:
 joint("categorical_10", 10, lambda r, a, n: r.choice(10, n, p=a / a.sum()).mean(), 3)
 joint("categorical_1000", 1000, lambda r, a, n: r.choice(1000, n, p=a / a.sum()).mean(), 300)
 joint("multinomial", 5, lambda r, a, n: mean_square(r.multinomial(30, a / a.sum(), n)), 10)
-joint(
-    "dirichlet",
-    5,
-    lambda r, a, n: mean_square(r.dirichlet(5 * a, n)),
-    0.03,
-    note="Alpha's length is known only at run time, so the lanes go along its 5 elements, not the draws.",
-)
+joint("dirichlet", 5, lambda r, a, n: mean_square(r.dirichlet(5 * a, n)), 0.03)
 joint("mv_normal", 10, lambda r, a, n: mean_square(correlated(r, a, n)), 1.2)
