@@ -6,6 +6,7 @@
 #include "compiler/dynamics/lumping.h"
 #include "compiler/dynamics/place.h"
 #include "compiler/elaborate/convert.h"
+#include "compiler/elaborate/definitions.h"
 
 namespace bnm::dynamics {
 namespace {
@@ -93,6 +94,19 @@ void add_ungated(Moment& last, Part& connection, Member& state, Record& states) 
     states.set(connection.key(kMovedTo), spread(last.network.e, connection, {plain(last.clock.reached)}));
 }
 
+// The gates that an edit has put out of use are passed on, so that `last` keeps its type around a loop.
+void keep_unused_gates(const Network& network, const Part& part, Record& states) {
+  const auto is_so = [&](const Member& state) { return is_edited(network, part, state.name); };
+  if (!network.earlier || part.kind != Part::Kind::Connection || std::ranges::none_of(part.members, is_so))
+    return;
+  for (const std::string_view end : {"sources", "targets"}) {
+    const std::string path = part.parent->key(stand_in_name(part, end)) + ".";
+    for (const Field& gate : network.earlier->fields) {
+      if (gate.name.starts_with(path) && states.find(gate.name) == nullptr) states.set(gate.name, gate.value);
+    }
+  }
+}
+
 // Event-driven states stay as of their last event, so that halves equal the whole. But if the arguments have
 // changed how they move since then, they start from where the earlier run ended.
 Record caught_up(Moment& first, Part& connection) {
@@ -122,10 +136,22 @@ Record caught_up(Moment& first, Part& connection) {
 }  // namespace
 
 bool is_edited(const Network& network, const Part& part, const std::string& name) {
+  const Value* entry = shown_state(network, part, fmt::format("{}.{}", kEdits, name));
+  if (entry != nullptr && kind_of(*entry) != "bool") return true;
   const Value* shown = shown_state(network, part, name);
   const Value* kept = network.earlier.value().find(part.key(name));
   return shown != nullptr && kept != nullptr &&
          !std::ranges::equal(leaves(*shown), leaves(*kept), came_together);
+}
+
+Record edits_of(const Network& network, const Part& part) {
+  Record edits;
+  for (const Member& state : part.members) {
+    if (part.kind != Part::Kind::Connection || state.role != Role::State) continue;
+    const bool is_so = network.earlier && is_edited(network, part, state.name);
+    edits.set(state.name, plain(is_so ? network.e.ir.integer(1) : network.e.ir.boolean(false)));
+  }
+  return edits.fields.empty() ? Record{} : Record{{{std::string(kEdits), edits}}};
 }
 
 Record continuation(Moment& last, const Value& method) {
@@ -134,6 +160,7 @@ Record continuation(Moment& last, const Value& method) {
   Elaborator& e = network.e;
   for (Part& part : network.parts) {
     states.erase(part.key(kCount));
+    keep_unused_gates(network, part, states);
     for (Member& member : part.members) {
       if (member.is_event_driven) states.set(moved_key(part, member.name), last.whole(part, member));
       if (member.gates != nullptr) add_ungated(last, part, member, states);

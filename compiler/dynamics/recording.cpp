@@ -1,5 +1,6 @@
 #include "compiler/dynamics/recording.h"
 
+#include "compiler/dynamics/continuation.h"
 #include "compiler/elaborate/convert.h"
 
 namespace bnm::dynamics {
@@ -103,7 +104,8 @@ Record assemble(Moment& last, const Recording& recording) {
         {{"spikes", call_standard(e, "_tagged_spikes", {*spikes, recording.window, plain(part.count)})},
          {"count", as_shown(e, part, *last.states.find(part.key(kCount)))}}};
   };
-  Record run{{{"last", nest(e, root, at_end, [](const Part&) { return Record{}; })}}};
+  const auto edits = [&](const Part& part) { return edits_of(last.network, part); };
+  Record run{{{"last", nest(e, root, at_end, edits)}}};
   return overlaid(run, nest(e, root, over_time, spikes_of));
 }
 

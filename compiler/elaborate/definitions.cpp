@@ -81,6 +81,13 @@ Scope store(Elaborator& e, const ast::Expr& target, const Value& value, const Sc
   Record record = as_record(e, holder, "what has a field assigned");
   field_of(e, record, member->name);
   record.set(member->name, value);
+  const Value* watched = record.find(kEdits);
+  if (watched != nullptr && watched->record() != nullptr &&
+      watched->record()->find(member->name) != nullptr) {
+    Record edits = *watched->record();
+    edits.set(member->name, plain(e.ir.integer(1)));
+    record.set(kEdits, edits);
+  }
   return store(e, *member->target, record, scope);
 }
 
