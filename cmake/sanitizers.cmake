@@ -16,7 +16,7 @@ if(BNM_SANITIZER STREQUAL "address")
 elseif(BNM_SANITIZER STREQUAL "thread")
   set(flags "-fsanitize=thread")
   set(runtime libtsan.so)
-  set(sanitizer_environment "TSAN_OPTIONS=${options}")
+  set(sanitizer_environment "TSAN_OPTIONS=${options}:suppressions='${PROJECT_SOURCE_DIR}/tests/races.supp'")
 elseif(BNM_SANITIZER)
   message(FATAL_ERROR "BNM_SANITIZER must be address or thread, but it is ${BNM_SANITIZER}")
 else()
@@ -25,6 +25,10 @@ endif()
 
 string(APPEND CMAKE_CXX_FLAGS " ${flags}")
 set(BNM_SYSTEM_ALLOCATOR ON)
+# A sanitizer calls dlopen itself, without the caller's search path.
+list(APPEND sanitizer_environment "LD_LIBRARY_PATH=${PROJECT_BINARY_DIR}/lib")
+# It also owns the addresses that Open MPI would share, and the functions that it would patch.
+list(APPEND sanitizer_environment PMIX_MCA_gds=hash OMPI_MCA_memory=^patcher)
 
 # Python is not linked to the sanitizer, which must be loaded first, with the library whose exceptions it follows.
 foreach(library IN ITEMS ${runtime} libstdc++.so)
