@@ -48,6 +48,12 @@ def describe_machine() -> str:
     return f"{model[1] if model else platform.machine()}, {len(usable_cores())} usable cores"
 
 
+def free_openblas() -> None:
+    """Let OpenBLAS choose its kernels, for both sides, whatever the shell has set."""
+    for name in [each for each in os.environ if each.startswith("OPENBLAS_")]:
+        del os.environ[name]
+
+
 def run_for_json(
     command: Sequence[str | Path], threads: int, variables: Mapping[str, str], statuses: Sequence[int] = (0,)
 ) -> tuple[Any, float]:

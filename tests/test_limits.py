@@ -62,6 +62,7 @@ CASES = {
     "source size": ("#" * 9_000_000, 2, "larger than 8 MB"),
     "recursion": (reporting("f(3)", "fn f(n) = if n == 0 then 1 else n * f(n - 1)"), 2, "calls itself"),
     "mutual recursion": (reporting("f(1)", "fn f(x) = g(x)\nfn g(x) = f(x)"), 2, "calls itself"),
+    "model within itself": (reporting("draw(M())", "model M() { a ~ M() }"), 2, "recursion"),
     "self-application": (reporting("f(f)", "fn f(g) = g(g)"), 2, "recursion"),
     "recursion on growing arrays": (reporting("f(1)", "fn f(x) = f([x])"), 2, "axes"),
     "recursion on growing records": (reporting("f(1)", "fn f(x) = f({a: x, b: x})"), 2, "fields"),

@@ -46,10 +46,9 @@ class Request:
 def ask(topic: str, environment: str, requests: Sequence[Request]) -> None:
     python = install_peer(environment)
     path = f"{python.parent}{os.pathsep}{os.environ.get('PATH', '')}"
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("OPENBLAS_")}
     process = subprocess.run(
         [python, "-B", "-m", "survey.peer", topic, json.dumps([vars(each) for each in requests])],
-        env={**inherited, **VARIABLES, "PATH": path, "PYTHONPATH": str(BENCH)},
+        env={**os.environ, **VARIABLES, "PATH": path, "PYTHONPATH": str(BENCH)},
         stdout=2,
         preexec_fn=lambda: os.sched_setaffinity(0, usable_cores()[-1:]),
     )

@@ -2,6 +2,7 @@
 
 #include "compiler/domains/site.h"
 #include "compiler/elaborate/axes.h"
+#include "compiler/elaborate/calls.h"
 #include "compiler/elaborate/convert.h"
 #include "compiler/elaborate/expressions.h"
 #include "compiler/elaborate/operators.h"
@@ -145,6 +146,7 @@ class Tracer {
     }
     const ModelInstance* example = as_model(first);
     if (example == nullptr) return false;
+    const Specialising depth(e_, *e_.main_file, "");
     Level inner{
         .syntax = example->declaration->as<ast::Declaration>(),
         .axes = axes,
