@@ -16,7 +16,8 @@ if(BNM_SANITIZER STREQUAL "address")
 elseif(BNM_SANITIZER STREQUAL "thread")
   set(flags "-fsanitize=thread")
   set(runtime libtsan.so)
-  set(sanitizer_environment "TSAN_OPTIONS=${options}:suppressions='${PROJECT_SOURCE_DIR}/tests/races.supp'")
+  set(sanitizer_environment "TSAN_OPTIONS=${options}:suppressions='${PROJECT_SOURCE_DIR}/tests/races.supp'"
+                            OPENBLAS_NUM_THREADS=1) # NumPy's threads meet by spinning, which it cannot see.
 elseif(BNM_SANITIZER)
   message(FATAL_ERROR "BNM_SANITIZER must be address or thread, but it is ${BNM_SANITIZER}")
 else()
