@@ -95,6 +95,8 @@ class Model : public Object {
       const ir::Builder::Inside inside(e.ir, block_);
       const Saved context(e.context, made_in_);
       flat_view_ = call_standard(e, "_flat_view", {shared_from_this()});
+      // The view holds the model, and neither would then be freed.
+      e.kept.emplace_back(nullptr, [this, self = shared_from_this()](void*) { flat_view_ = {}; });
     }
     return flat_view_;
   }
