@@ -78,7 +78,7 @@ def main() -> int:
                 status = max(
                     status, survey(topic, Path(arguments.keep or scratch, topic).resolve(), arguments)
                 )
-            except RunFailed as error:
+            except (RunFailed, OSError) as error:
                 print(f"error: {topic}: {error}", file=sys.stderr)
                 status = 2
     return status

@@ -43,7 +43,8 @@ def misses(line: Line) -> bool:
 
 
 def table_line(line: Line) -> str:
-    cells = [f"`{line.name}`", f"{line.row.small:,}; {line.row.large:,}", line.peer]
+    name = line.name if line.name.startswith(line.row.name) else f"{line.row.name}: {line.name}"
+    cells = [f"`{name}`", f"{line.row.small:,}; {line.row.large:,}", line.peer]
     cells += [ratio(value) if value >= goal else f"**{ratio(value)}**" for value, goal in goals(line)]
     cells.append(duration(line.large_s))
     if each := line.interfaces:
