@@ -38,7 +38,7 @@ void add_blocks(std::string_view page, std::vector<std::string>& programs) {
 std::vector<std::string> own_programs(const fs::path& root) {
   std::vector<std::string> programs;
   for (const char* folder : {"examples", "tests/programs", "tests/errors", "docs"}) {
-    for (const fs::path path : fs::recursive_directory_iterator(root / folder)) {
+    for (const fs::path& path : fs::recursive_directory_iterator(root / folder)) {
       if (path.extension() == ".bnm") add_each_experiment(read_source(path, {}).text, programs);
       if (path.extension() == ".md") add_blocks(read_source(path, {}).text, programs);
     }
