@@ -81,8 +81,8 @@ def test_watching_changes_no_number(at_terminal, bnmc):
 
 def test_the_profile_names_the_line_and_why_it_is_scalar(bnm):
     outcome = bnm(
-        WALK + "experiment e {\n  report x = walk(3000000)\n"
-        "  each = trials 20000000 { y = sin(uniform()) }\n  report y = mean(each.y)\n}",
+        WALK + "experiment e {\n  report x = walk(15000000)\n"
+        "  each = trials 200000000 { y = sin(uniform()) }\n  report y = mean(each.y)\n}",
         "--profile",
     )
     assert outcome.json["experiments"]["e"]["reports"].keys() == {"x", "y"}
